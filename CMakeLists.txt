@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.28)
+project(kernhost VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
+
+include(cmake/dependencies.cmake)
+include(cmake/components.cmake)
+
+# In dependency order: each may use only those before it.
+foreach(folder host/core host/device host/compile host/media host/inference host/pipeline
+               host/outputs bindings host/app host/payload)
+  add_subdirectory(${folder})
+endforeach()
+include(cmake/runtime.cmake)
+
+enable_testing()
+add_subdirectory(tests/host)

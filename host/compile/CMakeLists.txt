@@ -1,0 +1,1 @@
+add_component(compile kernhost_device)

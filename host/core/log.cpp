@@ -1,0 +1,46 @@
+#include "core/log.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <unistd.h>
+
+namespace kernhost::log {
+namespace {
+
+spdlog::logger& logger() {
+    // Never destroyed: threads may still log while the process exits.
+    static auto* const instance = [] {
+        auto* made =
+            new spdlog::logger("kernhost", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+        // On a terminal, wipe the progress bar before writing over its line.
+        made->set_pattern(isatty(STDERR_FILENO) != 0 ? "\r\x1b[Kkernhost: %v" : "kernhost: %v");
+        return made;
+    }();
+    return *instance;
+}
+
+spdlog::level::level_enum to_spdlog(Level level) {
+    switch (level) {
+    case Level::debug: return spdlog::level::debug;
+    case Level::info: return spdlog::level::info;
+    case Level::warning: return spdlog::level::warn;
+    case Level::error: break;
+    }
+    return spdlog::level::err;
+}
+
+} // namespace
+
+void set_level(Level level) { logger().set_level(to_spdlog(level)); }
+
+bool enabled(Level level) { return logger().should_log(to_spdlog(level)); }
+
+void write(Level level, std::string_view message) {
+    std::string line;
+    if (level == Level::warning) line = "warning: ";
+    if (level == Level::error) line = "error: ";
+    line += message;
+    logger().log(to_spdlog(level), spdlog::string_view_t(line));
+}
+
+} // namespace kernhost::log

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <variant>
+#include <vector>
+
+namespace kernhost {
+
+class Kernel;
+
+/// An address that kernels can use. On the cpu device it is a host address.
+using DevicePtr = std::uintptr_t;
+
+struct Dim3 {
+    unsigned x = 1;
+    unsigned y = 1;
+    unsigned z = 1;
+
+    [[nodiscard]] std::uint64_t count() const { return std::uint64_t{x} * y * z; }
+};
+
+struct Launch {
+    std::shared_ptr<const Kernel> kernel;
+    Dim3 grid;
+    Dim3 block;
+    unsigned shared_bytes = 0;
+    /// The parameters in order, each at the next multiple of its own alignment.
+    std::vector<std::byte> arguments;
+};
+
+/// Copies `rows` rows between any two of device and host memory. Pitches matter when rows > 1.
+struct Copy {
+    DevicePtr destination = 0;
+    DevicePtr source = 0;
+    std::size_t row_bytes = 0;
+    std::size_t rows = 1;
+    std::size_t destination_pitch = 0;
+    std::size_t source_pitch = 0;
+};
+
+struct Fill {
+    DevicePtr destination = 0;
+    std::size_t bytes = 0;
+    std::uint8_t value = 0;
+};
+
+/// One piece of device work as plain data, so that it can be run now or recorded for later.
+using Command = std::variant<Launch, Copy, Fill>;
+
+} // namespace kernhost

@@ -1,0 +1,111 @@
+#pragma once
+
+#include "core/immovable.hpp"
+#include "device/command.hpp"
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+// The seam between the host and its two devices. Every object keeps alive what it depends on, may
+// be used from any thread, and reports failure by throwing Error. Destructors never throw.
+
+namespace kernhost {
+
+class Event;
+class Graph;
+
+class Stream : Immovable {
+public:
+    virtual ~Stream() = default;
+
+    /// The CUstream, for other libraries. 0 on the cpu device.
+    [[nodiscard]] virtual std::uintptr_t handle() const = 0;
+    virtual void submit(const Command& command) = 0;
+    virtual void submit(Graph& graph) = 0;
+    virtual void record(Event& event) = 0;
+    /// Holds later work back until the event's latest recording has passed.
+    virtual void wait(Event& event) = 0;
+    /// Holds later work back until all that `other` has been given so far has finished.
+    virtual void wait(Stream& other) = 0;
+    virtual void synchronize() = 0;
+};
+
+class Event : Immovable {
+public:
+    virtual ~Event() = default;
+
+    virtual void synchronize() = 0;
+    [[nodiscard]] virtual bool passed() const = 0;
+};
+
+/// A fixed list of commands that run in order, submitted as one.
+class Graph : Immovable {
+public:
+    virtual ~Graph() = default;
+
+    /// Gives the launch at `index` new arguments, from the next submission on.
+    virtual void set_arguments(std::size_t index, std::span<const std::byte> arguments) = 0;
+};
+
+class Kernel : Immovable {
+public:
+    virtual ~Kernel() = default;
+
+    [[nodiscard]] virtual unsigned max_threads_per_block() const = 0;
+};
+
+struct GlobalVariable {
+    DevicePtr address = 0;
+    std::size_t bytes = 0;
+};
+
+class Module : Immovable {
+public:
+    virtual ~Module() = default;
+
+    /// `symbol` is the compiler's name for it (KernelSignature::symbol).
+    virtual std::shared_ptr<const Kernel> kernel(const std::string& symbol) = 0;
+    /// A `__device__` or `__constant__` variable at namespace scope.
+    virtual std::optional<GlobalVariable> global(const std::string& name) = 0;
+};
+
+enum class DeviceKind : std::uint8_t { cpu, cuda };
+
+/// Pinned memory is host memory that kernels and copies reach directly, at the same address.
+enum class MemoryKind : std::uint8_t { device, pinned };
+
+struct DeviceInfo {
+    DeviceKind kind = DeviceKind::cpu;
+    int ordinal = 0;
+    std::string name;
+    /// The compute capability as in sm_87.
+    int architecture = 0;
+    /// As in 12040 for CUDA 12.4; 0 on the cpu device.
+    int driver_version = 0;
+};
+
+class Device : Immovable {
+public:
+    virtual ~Device() = default;
+
+    [[nodiscard]] virtual const DeviceInfo& info() const = 0;
+
+    /// Uninitialised, aligned to 256 bytes. Slow: everything else goes through MemoryPool.
+    virtual std::shared_ptr<void> allocate(MemoryKind kind, std::size_t bytes) = 0;
+    /// A non-blocking stream.
+    virtual std::shared_ptr<Stream> make_stream() = 0;
+    /// Another library's stream, which it must keep alive. 1 is CUDA's legacy default stream.
+    virtual std::shared_ptr<Stream> borrow_stream(std::uintptr_t handle) = 0;
+    virtual std::unique_ptr<Event> make_event() = 0;
+    virtual std::unique_ptr<Graph> make_graph(std::span<const Command> commands) = 0;
+    /// `image` is what the compiler made for this device: a cubin or PTX, or a shared object.
+    virtual std::shared_ptr<Module> load_module(std::string_view image) = 0;
+    /// Waits for every stream, other libraries' too.
+    virtual void synchronize() = 0;
+    /// Prepares the calling thread for another library that is about to call CUDA itself.
+    virtual void bind_thread() = 0;
+};
+
+} // namespace kernhost

@@ -1,0 +1,93 @@
+#include "device/memory_pool.hpp"
+
+#include "core/error.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace kernhost {
+namespace {
+
+constexpr std::size_t max_idle_bytes = std::size_t{128} << 20;
+constexpr std::size_t max_idle_blocks = 256;
+constexpr std::size_t max_request = std::size_t{1} << 48;
+
+/// Four sizes between powers of two: near sizes share blocks, and under a quarter is wasted.
+std::size_t size_class(std::size_t bytes) {
+    const auto step = std::max<std::size_t>(std::bit_floor(bytes) / 4, 256);
+    return (std::max<std::size_t>(bytes, 1) + step - 1) / step * step;
+}
+
+} // namespace
+
+class MemoryPool::PooledBuffer final : public Buffer {
+public:
+    PooledBuffer(std::shared_ptr<MemoryPool> pool, Block block, std::size_t bytes)
+        : Buffer(pool->device_, reinterpret_cast<DevicePtr>(block.memory.get()), bytes,
+                 std::move(block.uses)),
+          pool_(std::move(pool)), memory_(std::move(block.memory)), capacity_(block.capacity) {}
+
+    ~PooledBuffer() override {
+        pool_->give_back({.memory = std::move(memory_), .capacity = capacity_, .uses = take_uses()});
+    }
+
+private:
+    std::shared_ptr<MemoryPool> pool_;
+    std::shared_ptr<void> memory_;
+    std::size_t capacity_;
+};
+
+MemoryPool::MemoryPool(std::shared_ptr<Device> device, MemoryKind kind)
+    : device_(std::move(device)), kind_(kind) {}
+
+std::shared_ptr<Buffer> MemoryPool::allocate(std::size_t bytes) {
+    if (bytes > max_request) throw Error("cannot allocate {} bytes: no device has as many", bytes);
+    const auto capacity = size_class(bytes);
+    auto block = take_idle(capacity);
+    if (!block) {
+        block.emplace().capacity = capacity;
+        ++device_allocations_;
+        try {
+            block->memory = device_->allocate(kind_, capacity);
+        } catch (const Error&) {
+            trim(0);
+            block->memory = device_->allocate(kind_, capacity);
+        }
+    }
+    return std::make_shared<PooledBuffer>(shared_from_this(), std::move(*block), bytes);
+}
+
+std::optional<MemoryPool::Block> MemoryPool::take_idle(std::size_t capacity) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = std::ranges::find(idle_, capacity, &Block::capacity);
+    if (found == idle_.end()) return std::nullopt;
+    auto block = std::move(*found);
+    idle_.erase(found);
+    idle_bytes_ -= capacity;
+    return block;
+}
+
+void MemoryPool::give_back(Block block) {
+    const auto idle_limit = std::max(max_idle_bytes, 4 * block.capacity);
+    {
+        const std::scoped_lock lock(mutex_);
+        idle_bytes_ += block.capacity;
+        idle_.push_front(std::move(block));
+    }
+    trim(idle_limit);
+}
+
+void MemoryPool::trim(std::size_t idle_limit) {
+    std::list<Block> freed; // Declared first: the driver's free waits, so it runs after the unlock.
+    const std::scoped_lock lock(mutex_);
+    while (idle_bytes_ > idle_limit || idle_.size() > max_idle_blocks) {
+        idle_bytes_ -= idle_.back().capacity;
+        freed.splice(freed.end(), idle_, std::prev(idle_.end()));
+    }
+}
+
+DeviceResources::DeviceResources(std::shared_ptr<Device> opened)
+    : device(std::move(opened)), memory(std::make_shared<MemoryPool>(device, MemoryKind::device)),
+      pinned(std::make_shared<MemoryPool>(device, MemoryKind::pinned)) {}
+
+} // namespace kernhost

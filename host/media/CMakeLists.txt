@@ -1,0 +1,1 @@
+add_component(media kernhost_compile ffmpeg turbojpeg)
