@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/library_search.hpp"
+#include "device/device.hpp"
+
+namespace kernhost {
+
+/// Throws Error saying why the GPU cannot be had.
+std::shared_ptr<Device> make_cuda_device(const LibrarySearch& libraries, int ordinal);
+
+} // namespace kernhost

@@ -1,0 +1,157 @@
+#pragma once
+
+#include "core/library_search.hpp"
+#include "core/shared_library.hpp"
+#include "device/command.hpp"
+
+// Our own declarations of the driver API, so that building needs no toolkit. Functions are
+// resolved by their exact symbol names, because cuda.h maps plain names to different ones from
+// release to release. Everything here is in CUDA 10.2.
+
+namespace kernhost::cuda {
+
+using Result = int;
+using ContextHandle = struct ContextObject*;
+using StreamHandle = struct StreamObject*;
+using EventHandle = struct EventObject*;
+using ModuleHandle = struct ModuleObject*;
+using FunctionHandle = struct FunctionObject*;
+using GraphHandle = struct GraphObject*;
+using NodeHandle = struct NodeObject*;
+using ExecutableHandle = struct ExecutableObject*;
+
+constexpr Result success = 0;
+constexpr Result error_not_found = 500;
+constexpr Result error_not_ready = 600;
+constexpr int unified_memory = 4;
+
+struct Copy2DSide {
+    std::size_t x = 0;
+    std::size_t y = 0;
+    int memory_type = unified_memory;
+    void* host = nullptr;
+    DevicePtr device = 0;
+    void* array = nullptr;
+    std::size_t pitch = 0;
+};
+
+struct Copy2DParams {
+    Copy2DSide source;
+    Copy2DSide destination;
+    std::size_t row_bytes = 0;
+    std::size_t rows = 0;
+};
+
+struct Copy3DSide {
+    std::size_t x = 0;
+    std::size_t y = 0;
+    std::size_t z = 0;
+    std::size_t level = 0;
+    int memory_type = unified_memory;
+    void* host = nullptr;
+    DevicePtr device = 0;
+    void* array = nullptr;
+    void* reserved = nullptr;
+    std::size_t pitch = 0;
+    std::size_t rows = 0;
+};
+
+struct Copy3DParams {
+    Copy3DSide source;
+    Copy3DSide destination;
+    std::size_t row_bytes = 0;
+    std::size_t rows = 0;
+    std::size_t depth = 1;
+};
+
+struct FillNodeParams {
+    DevicePtr destination = 0;
+    std::size_t pitch = 0;
+    unsigned value = 0;
+    unsigned element_bytes = 1;
+    std::size_t width = 0;
+    std::size_t height = 1;
+};
+
+struct KernelNodeParams {
+    FunctionHandle function = nullptr;
+    Dim3 grid;
+    Dim3 block;
+    unsigned shared_bytes = 0;
+    void** parameters = nullptr;
+    void** extra = nullptr;
+};
+
+// clang-format off
+#define KH_DRIVER_FUNCTIONS(X) \
+    X(cuInit, unsigned) \
+    X(cuDriverGetVersion, int*) \
+    X(cuGetErrorName, Result, const char**) \
+    X(cuGetErrorString, Result, const char**) \
+    X(cuDeviceGetCount, int*) \
+    X(cuDeviceGet, int*, int) \
+    X(cuDeviceGetName, char*, int, int) \
+    X(cuDeviceGetAttribute, int*, int, int) \
+    X(cuDevicePrimaryCtxRetain, ContextHandle*, int) \
+    X(cuCtxGetCurrent, ContextHandle*) \
+    X(cuCtxSetCurrent, ContextHandle) \
+    X(cuCtxSynchronize, void) \
+    X(cuThreadExchangeStreamCaptureMode, int*) \
+    X(cuMemAlloc_v2, DevicePtr*, std::size_t) \
+    X(cuMemFree_v2, DevicePtr) \
+    X(cuMemHostAlloc, void**, std::size_t, unsigned) \
+    X(cuMemFreeHost, void*) \
+    X(cuMemcpyAsync, DevicePtr, DevicePtr, std::size_t, StreamHandle) \
+    X(cuMemcpy2DAsync_v2, const Copy2DParams*, StreamHandle) \
+    X(cuMemsetD8Async, DevicePtr, unsigned char, std::size_t, StreamHandle) \
+    X(cuStreamCreate, StreamHandle*, unsigned) \
+    X(cuStreamDestroy_v2, StreamHandle) \
+    X(cuStreamSynchronize, StreamHandle) \
+    X(cuStreamWaitEvent, StreamHandle, EventHandle, unsigned) \
+    X(cuEventCreate, EventHandle*, unsigned) \
+    X(cuEventDestroy_v2, EventHandle) \
+    X(cuEventRecord, EventHandle, StreamHandle) \
+    X(cuEventQuery, EventHandle) \
+    X(cuEventSynchronize, EventHandle) \
+    X(cuModuleLoadData, ModuleHandle*, const void*) \
+    X(cuModuleUnload, ModuleHandle) \
+    X(cuModuleGetFunction, FunctionHandle*, ModuleHandle, const char*) \
+    X(cuModuleGetGlobal_v2, DevicePtr*, std::size_t*, ModuleHandle, const char*) \
+    X(cuFuncGetAttribute, int*, int, FunctionHandle) \
+    X(cuFuncSetAttribute, FunctionHandle, int, int) \
+    X(cuLaunchKernel, FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+      unsigned, StreamHandle, void**, void**) \
+    X(cuGraphCreate, GraphHandle*, unsigned) \
+    X(cuGraphDestroy, GraphHandle) \
+    X(cuGraphAddKernelNode, NodeHandle*, GraphHandle, const NodeHandle*, std::size_t, \
+      const KernelNodeParams*) \
+    X(cuGraphAddMemcpyNode, NodeHandle*, GraphHandle, const NodeHandle*, std::size_t, \
+      const Copy3DParams*, ContextHandle) \
+    X(cuGraphAddMemsetNode, NodeHandle*, GraphHandle, const NodeHandle*, std::size_t, \
+      const FillNodeParams*, ContextHandle) \
+    X(cuGraphInstantiate, ExecutableHandle*, GraphHandle, NodeHandle*, char*, std::size_t) \
+    X(cuGraphExecKernelNodeSetParams, ExecutableHandle, NodeHandle, const KernelNodeParams*) \
+    X(cuGraphExecDestroy, ExecutableHandle) \
+    X(cuGraphLaunch, ExecutableHandle, StreamHandle)
+// clang-format on
+
+struct Driver {
+    /// Loads and initialises the driver. Throws InputError saying what is missing.
+    explicit Driver(const LibrarySearch& libraries);
+
+    /// Throws Error with the driver's own words; `action` is as in "launching a kernel".
+    void check(Result result, std::string_view action) const {
+        if (result != success) fail(result, action);
+    }
+    [[nodiscard]] std::string describe(Result result) const;
+
+    SharedLibrary library;
+#define KH_DECLARE(name, ...) Result (*name)(__VA_ARGS__) = nullptr; // NOLINT
+    KH_DRIVER_FUNCTIONS(KH_DECLARE)
+#undef KH_DECLARE
+
+private:
+    [[noreturn]] void fail(Result result, std::string_view action) const;
+};
+
+} // namespace kernhost::cuda

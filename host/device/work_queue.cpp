@@ -1,0 +1,23 @@
+#include "device/work_queue.hpp"
+
+namespace kernhost {
+
+void WorkQueue::submit(Operation operation) {
+    if (recording_ != nullptr) {
+        recording_->push_back(std::move(operation));
+    } else {
+        run_operation(stream_, operation);
+    }
+}
+
+void run_operation(const std::shared_ptr<Stream>& stream, const Operation& operation) {
+    with_operands(stream, operation.operands, [&] {
+        if (const auto* command = std::get_if<Command>(&operation.work)) {
+            stream->submit(*command);
+        } else {
+            std::get<HostCall>(operation.work)();
+        }
+    });
+}
+
+} // namespace kernhost
