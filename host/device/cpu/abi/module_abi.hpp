@@ -1,0 +1,73 @@
+#pragma once
+
+// What the cpu device and its modules agree on. Both compile this file, so it is C++14 and includes
+// nothing. Any change to it needs a new number in the name of the entry point.
+
+namespace kernhost_abi {
+
+/// The module's one export, a function that returns its `const KernelEntry*` table.
+constexpr const char* entry_point = "kernhost_cpu_kernels_1";
+
+/// The compute capability that the device reports, as in sm_61.
+constexpr int architecture = 61;
+constexpr unsigned warp_size = 32;
+constexpr unsigned max_block_threads = 1024;
+constexpr unsigned max_shared_bytes = 48 * 1024;
+constexpr unsigned max_local_bytes = 512 * 1024;
+
+struct Index {
+    unsigned x;
+    unsigned y;
+    unsigned z;
+};
+
+/// A place in the user's source.
+struct Site {
+    const char* file;
+    unsigned line;
+};
+
+enum class WarpOperation : unsigned char { barrier, shuffle, ballot, match, active_mask };
+
+struct WarpRequest {
+    WarpOperation operation;
+    unsigned mask;
+    unsigned long long value;
+    /// The lane that a shuffle reads.
+    unsigned source_lane;
+    Site site;
+};
+
+/// How many threads reached a barrier, and how many of them with a true predicate.
+struct BarrierCount {
+    unsigned threads;
+    unsigned votes;
+};
+
+/// The block that one worker is running. Its calls return when the thread may go on.
+struct Block {
+    Index grid_size;
+    Index block_size;
+    Index block_index;
+    /// The thread that KernelEntry::run starts with.
+    Index first_thread;
+    /// Set once a thread has waited: from then on the device starts each thread itself.
+    bool scheduled;
+    const unsigned char* arguments;
+
+    BarrierCount (*barrier)(Block* block, unsigned thread, bool predicate);
+    unsigned long long (*exchange)(Block* block, unsigned thread, const WarpRequest* request);
+    /// Ends the launch with an error, and never returns.
+    void (*fail)(Block* block, unsigned thread, const char* cause, Site site);
+};
+
+/// The table ends with a null symbol.
+struct KernelEntry {
+    const char* symbol;
+    /// Runs threads from `first_thread` on, until the block ends or becomes `scheduled`.
+    void (*run)(Block* block);
+    unsigned argument_bytes;
+    unsigned max_threads;
+};
+
+} // namespace kernhost_abi

@@ -1,0 +1,127 @@
+#include "device/cpu/cpu_module.hpp"
+
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "device/cpu/elf_symbols.hpp"
+
+#include <cerrno>
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace kernhost::cpu {
+namespace {
+
+using kernhost_abi::KernelEntry;
+using Library = std::unique_ptr<void, int (*)(void*)>;
+
+// glibc 2.17 has neither memfd_create nor its number.
+#if defined(__x86_64__)
+constexpr long memfd_create_call = 319;
+#else
+constexpr long memfd_create_call = 279;
+#endif
+constexpr unsigned memfd_close_on_exec = 1;
+
+/// dlopen returns what it has already loaded under the same name, and descriptor numbers are
+/// reused. So the path spells the file's inode number, in binary, with steps that lead nowhere.
+std::string unique_path_of(const FileDescriptor& file) {
+    struct stat status{};
+    fstat(file.get(), &status);
+    std::string path = "/proc/self/fd/";
+    for (auto bits = status.st_ino; bits != 0; bits /= 2) path += bits % 2 == 0 ? "/" : "./";
+    return path + std::to_string(file.get());
+}
+
+Library open_library(std::string_view image) {
+    const FileDescriptor file(
+        static_cast<int>(syscall(memfd_create_call, "kernhost-module", memfd_close_on_exec)));
+    if (!file) throw Error("cannot load a kernel module: {}", system_message(errno));
+    write_all(file.get(), image, "a kernel module");
+    Library library(dlopen(unique_path_of(file).c_str(), RTLD_NOW | RTLD_LOCAL), dlclose);
+    if (!library) throw Error("cannot load a kernel module: {}", std::string_view(dlerror()));
+    return library;
+}
+
+class CpuModule final : public Module, public std::enable_shared_from_this<CpuModule> {
+public:
+    explicit CpuModule(std::string_view image)
+        : symbols_(symbols_of(image)), library_(open_library(image)) {
+        auto* table = reinterpret_cast<const KernelEntry* (*)()>(
+            dlsym(library_.get(), kernhost_abi::entry_point));
+        if (table == nullptr) {
+            throw Error("this module was not compiled for the cpu device of this kernhost version");
+        }
+        kernels_ = table();
+    }
+
+    std::shared_ptr<const Kernel> kernel(const std::string& symbol) override {
+        std::vector<std::string> known;
+        for (const KernelEntry* entry = kernels_; entry->symbol != nullptr; ++entry) {
+            if (entry->symbol == symbol) {
+                return std::make_shared<CpuKernel>(
+                    std::shared_ptr<const KernelEntry>(shared_from_this(), entry));
+            }
+            known.emplace_back(entry->symbol);
+        }
+        throw Error("the module has no kernel '{}'{}", symbol, suggestion(symbol, known));
+    }
+
+    std::optional<GlobalVariable> global(const std::string& name) override {
+        link_map* placement = nullptr;
+        dlinfo(library_.get(), RTLD_DI_LINKMAP, static_cast<void*>(&placement));
+        for (const auto& symbol : symbols_) {
+            if (symbol.kind == ElfSymbol::Kind::variable && symbol.name == name) {
+                return GlobalVariable{.address = placement->l_addr + symbol.offset,
+                                      .bytes = symbol.size};
+            }
+        }
+        return std::nullopt;
+    }
+
+private:
+    std::vector<ElfSymbol> symbols_;
+    Library library_;
+    const KernelEntry* kernels_ = nullptr;
+};
+
+void check_extent(const KernelEntry& kernel, std::string_view what, Dim3 extent, Dim3 limit) {
+    const auto fits = [](unsigned size, unsigned most) { return size >= 1 && size <= most; };
+    if (fits(extent.x, limit.x) && fits(extent.y, limit.y) && fits(extent.z, limit.z)) return;
+    throw Error("cannot launch '{}': the {} is ({}, {}, {}), but must lie between (1, 1, 1) and "
+                "({}, {}, {})",
+                kernel.symbol, what, extent.x, extent.y, extent.z, limit.x, limit.y, limit.z);
+}
+
+} // namespace
+
+std::shared_ptr<Module> load_module(std::string_view image) {
+    return std::make_shared<CpuModule>(image);
+}
+
+const KernelEntry& checked_kernel(const Launch& launch) {
+    const auto* ours = dynamic_cast<const CpuKernel*>(launch.kernel.get());
+    if (ours == nullptr) throw Error("cannot launch a kernel that is not on the cpu device");
+    const KernelEntry& kernel = ours->entry();
+
+    check_extent(kernel, "grid", launch.grid, {.x = 0x7fffffff, .y = 65535, .z = 65535});
+    check_extent(kernel, "block", launch.block, {.x = 1024, .y = 1024, .z = 64});
+    if (launch.block.count() > kernel.max_threads) {
+        throw Error("cannot launch '{}': the block has {} threads, but the limit is {}",
+                    kernel.symbol, launch.block.count(), kernel.max_threads);
+    }
+    if (launch.shared_bytes > kernhost_abi::max_shared_bytes) {
+        throw Error(
+            "cannot launch '{}': it asks for {} bytes of shared memory, but the limit is {}",
+            kernel.symbol, launch.shared_bytes, kernhost_abi::max_shared_bytes);
+    }
+    if (launch.arguments.size() < kernel.argument_bytes) {
+        throw Error("cannot launch '{}': it takes {} bytes of arguments, but was given {}",
+                    kernel.symbol, kernel.argument_bytes, launch.arguments.size());
+    }
+    return kernel;
+}
+
+} // namespace kernhost::cpu

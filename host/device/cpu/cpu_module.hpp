@@ -1,0 +1,27 @@
+#pragma once
+
+#include "device/cpu/abi/module_abi.hpp"
+#include "device/device.hpp"
+
+namespace kernhost::cpu {
+
+class CpuKernel final : public Kernel {
+public:
+    /// `entry` shares ownership of its module.
+    explicit CpuKernel(std::shared_ptr<const kernhost_abi::KernelEntry> entry)
+        : entry_(std::move(entry)) {}
+
+    [[nodiscard]] unsigned max_threads_per_block() const override { return entry_->max_threads; }
+    [[nodiscard]] const kernhost_abi::KernelEntry& entry() const { return *entry_; }
+
+private:
+    std::shared_ptr<const kernhost_abi::KernelEntry> entry_;
+};
+
+/// Loads a shared object that the cpu back end made. Each call gives a copy with its own globals.
+std::shared_ptr<Module> load_module(std::string_view image);
+
+/// The kernel that `launch` runs. Throws Error for a launch that a GPU would refuse.
+const kernhost_abi::KernelEntry& checked_kernel(const Launch& launch);
+
+} // namespace kernhost::cpu
