@@ -1,1 +1,2 @@
 add_component(compile kernhost_device)
+embed_folder(kernhost_compile shipped_kernel_headers "${CMAKE_CURRENT_SOURCE_DIR}/headers")

@@ -1,1 +1,46 @@
 #include "compile/compiler.hpp"
+
+#include "compile/cpu/cpu_backend.hpp"
+#include "compile/includes.hpp"
+#include "compile/kernel_cache.hpp"
+#include "core/error.hpp"
+#include "core/hash.hpp"
+
+namespace kernhost {
+namespace {
+
+std::unique_ptr<CompilerBackend> backend_for(const DeviceInfo& target, LibrarySearch libraries) {
+    if (target.kind == DeviceKind::cpu) return make_cpu_backend();
+    throw Error("no compiler for sm_{} in {} folders", target.architecture,
+                libraries.folders().size());
+}
+
+} // namespace
+
+struct Compiler::Parts {
+    std::unique_ptr<CompilerBackend> backend;
+    KernelCache cache;
+};
+
+Compiler::Compiler(const DeviceInfo& target, LibrarySearch libraries, const fs::path& cache)
+    : Compiler(backend_for(target, std::move(libraries)), cache) {}
+
+Compiler::Compiler(std::unique_ptr<CompilerBackend> backend, const fs::path& cache)
+    : parts_(std::make_shared<Parts>(std::move(backend),
+                                     KernelCache(cache / "kernels", kernel_cache_limit()))) {}
+
+CompiledModule Compiler::compile(const KernelSource& source,
+                                 const IncludeReader& read_include) const {
+    const auto resolved = resolve_includes(source, read_include);
+    const auto key = Hasher().add(parts_->backend->identity()).add(resolved.hash).hex();
+    auto module = parts_->cache.find(key);
+    if (!module) {
+        module = parts_->backend->compile(resolved.unit);
+        module->log = detached_log(module->log, resolved.origins);
+        parts_->cache.store(key, *module);
+    }
+    module->log = attached_log(module->log, resolved.origins);
+    return std::move(*module);
+}
+
+} // namespace kernhost

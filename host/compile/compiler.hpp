@@ -28,6 +28,7 @@ public:
     /// Compiles for `target`, which need not be present. A `driver_version` of 0 means unknown.
     /// The compiler itself is looked for on first use.
     Compiler(const DeviceInfo& target, LibrarySearch libraries, const fs::path& cache);
+    Compiler(std::unique_ptr<CompilerBackend> backend, const fs::path& cache);
 
     /// Throws CompileError. With no `read_include`, included files are read from disk.
     [[nodiscard]] CompiledModule compile(const KernelSource& source,

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "compile/compiler.hpp"
+#include "compile/source_origin.hpp"
+
+namespace kernhost {
+
+struct ResolvedSource {
+    TranslationUnit unit;
+    /// The main text's origin, then each included file's.
+    std::vector<SourceOrigin> origins;
+    /// Names all of `unit` but its origins. They count only when the compiled code holds them,
+    /// through assert, __FILE__, __LINE__ or line tables.
+    std::string hash;
+};
+
+/// Gathers all that `source` includes. The user's files get flat, unique names, and the directives
+/// are rewritten to match, so a back end never searches for them. Conditions are not evaluated: a
+/// file that is not found is left for the compiler to miss, or not. Throws CompileError.
+ResolvedSource resolve_includes(const KernelSource& source, const IncludeReader& read_include);
+
+} // namespace kernhost
