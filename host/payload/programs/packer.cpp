@@ -1,0 +1,28 @@
+// The build's way to write the format that the launcher reads.
+
+#include "payload/archive.hpp"
+#include "payload/host_loader.hpp"
+#include "payload/single_file.hpp"
+
+#include <span>
+
+int main(int argc, char** argv) {
+    using namespace kernhost;
+    try {
+        const std::vector<std::string> words(argv + 1, argv + argc);
+        if (words.size() == 4 && words[0] == "archive") {
+            write_file_atomically(words[1], payload::pack_folder(words[2], std::stoi(words[3])));
+        } else if (words.size() >= 4 && words[0] == "join") {
+            std::string archive;
+            for (const auto& part : std::span(words).subspan(3)) archive += read_file(part);
+            write_file_atomically(words[1],
+                                  payload::make_single_file(read_file(words[2]), archive));
+        } else {
+            throw Error("usage: packer archive OUT FOLDER LEVEL | join OUT LAUNCHER ARCHIVE...");
+        }
+        return 0;
+    } catch (const std::exception& failure) {
+        payload::report_failure(failure.what());
+        return 1;
+    }
+}

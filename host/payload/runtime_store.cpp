@@ -1,0 +1,185 @@
+#include "payload/runtime_store.hpp"
+
+#include "payload/archive.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <ranges>
+
+namespace kernhost::payload {
+namespace {
+
+/// Every user of a runtime holds a shared lock on this file; its time is that of the last start.
+constexpr std::string_view use_file = ".in-use";
+/// Holds the identity of the single file whose contents were last checked.
+constexpr std::string_view verified_file = ".verified";
+/// Starts the name of a folder that is being unpacked or removed.
+constexpr std::string_view scratch_prefix = "scratch-";
+
+[[noreturn]] void throw_errno() { throw std::system_error(errno, std::generic_category()); }
+
+/// False when the lock is taken and the operation does not wait, or the file system has no locks.
+bool take_lock(const FileDescriptor& file, int operation) {
+    while (flock(file.get(), operation) != 0) {
+        if (errno != EINTR) return false;
+    }
+    return true;
+}
+
+FileDescriptor create_lock_file(const fs::path& path) {
+    FileDescriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+    if (!file) throw_errno();
+    return file;
+}
+
+class ScratchFolder : Immovable {
+public:
+    explicit ScratchFolder(const fs::path& store) {
+        auto pattern = (store / scratch_prefix).string() + "XXXXXX";
+        if (mkdtemp(pattern.data()) == nullptr) throw_errno();
+        chmod(pattern.c_str(), S_IRWXU);
+        path_ = pattern;
+    }
+    ~ScratchFolder() {
+        std::error_code ignored;
+        fs::remove_all(path_, ignored);
+    }
+
+    [[nodiscard]] const fs::path& path() const { return path_; }
+
+private:
+    fs::path path_;
+};
+
+void remove_unless_used(const fs::path& root) {
+    const FileDescriptor use(open((root / use_file).c_str(), O_RDWR | O_CLOEXEC));
+    if (use && !take_lock(use, LOCK_EX | LOCK_NB)) return;
+    // Renamed first, so that an interruption cannot leave half a runtime under its real name.
+    const auto doomed =
+        root.parent_path() / formatted("{}{}", scratch_prefix, root.filename().string());
+    std::error_code failure;
+    fs::rename(root, doomed, failure);
+    if (!failure) fs::remove_all(doomed, failure);
+}
+
+/// Needs the store's lock, under which any scratch folder is the leftover of a killed process.
+void make_room(const fs::path& store) {
+    std::vector<std::pair<fs::file_time_type, fs::path>> runtimes;
+    for (const auto& entry : fs::directory_iterator(store)) {
+        std::error_code failure;
+        if (entry.path().filename().string().starts_with(scratch_prefix)) {
+            fs::remove_all(entry.path(), failure);
+        } else if (entry.is_directory(failure)) {
+            const auto used = fs::last_write_time(entry.path() / use_file, failure);
+            if (failure) remove_unless_used(entry.path());
+            if (!failure) runtimes.emplace_back(used, entry.path());
+        }
+    }
+    std::ranges::sort(runtimes, std::greater{});
+    for (const auto& runtime : runtimes | std::views::drop(kept_runtimes - 1)) {
+        remove_unless_used(runtime.second);
+    }
+}
+
+void publish(const SingleFile& file, const fs::path& root) {
+    const ScratchFolder scratch(root.parent_path());
+    unpack_archive(file.archive(), scratch.path());
+    const auto use = create_lock_file(scratch.path() / use_file);
+    // Without this, a power cut could leave the folder's name on disk but not its contents.
+    if (syncfs(use.get()) != 0 && (errno == ENOSPC || errno == EDQUOT)) throw_errno();
+    // Where there are no locks, another copy may have won the race; its folder is as good.
+    if (rename(scratch.path().c_str(), root.c_str()) != 0 && errno != ENOTEMPTY &&
+        errno != EEXIST) {
+        throw_errno();
+    }
+}
+
+HeldRuntime unpack_once(const SingleFile& file, const fs::path& root) {
+    const auto store = root.parent_path();
+    if (mkdir(store.c_str(), S_IRWXU) == 0) {
+        chmod(store.c_str(), S_IRWXU);
+    } else if (errno != EEXIST) {
+        throw_errno();
+    }
+    const auto store_lock = create_lock_file(store / ".lock");
+    const bool alone = take_lock(store_lock, LOCK_EX);
+    if (auto unpacked_meanwhile = hold_runtime(root)) return std::move(*unpacked_meanwhile);
+    if (alone) make_room(store);
+    publish(file, root);
+    auto held = hold_runtime(root);
+    if (!held) throw InputError("{} is incomplete; delete that folder", root.string());
+    return std::move(*held);
+}
+
+bool was_verified(const SingleFile& file, const fs::path& root) {
+    std::error_code missing;
+    return fs::exists(root / verified_file, missing) &&
+           read_file(root / verified_file) == file.identity();
+}
+
+void remember_verified(const SingleFile& file, const fs::path& root) {
+    try {
+        write_file_atomically(root / verified_file, file.identity());
+    } catch (const Error&) {
+        return; // With a read-only or full cache, every start checks the file again.
+    }
+}
+
+void require_executable(const fs::path& cache) {
+    struct statvfs system{};
+    if (statvfs(cache.c_str(), &system) == 0 && (system.f_flag & ST_NOEXEC) != 0) {
+        throw InputError("the cache folder {} is on a file system mounted noexec; "
+                         "set KERNHOST_CACHE to a folder from which programs may run",
+                         cache.string());
+    }
+}
+
+[[noreturn]] void throw_unwritable(const fs::path& cache, const std::error_code& cause) {
+    const bool full = cause.value() == ENOSPC || cause.value() == EDQUOT;
+    const std::string_view remedy =
+        full ? "free 200 MB there, or set KERNHOST_CACHE to a folder with that much room"
+             : "set KERNHOST_CACHE to a folder that you can write";
+    throw InputError("cannot unpack into the cache folder {}: {}; {}", cache.string(),
+                     cause.message(), remedy);
+}
+
+} // namespace
+
+std::optional<HeldRuntime> hold_runtime(const fs::path& root) {
+    const auto path = root / use_file;
+    FileDescriptor use(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!use) return std::nullopt;
+    take_lock(use, LOCK_SH);
+    // The runtime may have been cleared between the opening and the locking.
+    struct stat locked{};
+    struct stat named{};
+    if (fstat(use.get(), &locked) != 0 || stat(path.c_str(), &named) != 0 ||
+        locked.st_ino != named.st_ino) {
+        return std::nullopt;
+    }
+    futimens(use.get(), nullptr);
+    return HeldRuntime{root, std::move(use)};
+}
+
+HeldRuntime unpacked_runtime(const SingleFile& file, const fs::path& cache) {
+    require_executable(cache);
+    const auto root = cache / "runtimes" / file.checksum();
+    auto held = hold_runtime(root);
+    if (held && was_verified(file, root)) return std::move(*held);
+    file.verify();
+    try {
+        if (!held) held = unpack_once(file, root);
+    } catch (const std::system_error& failure) {
+        throw_unwritable(cache, failure.code());
+    }
+    remember_verified(file, root);
+    return std::move(*held);
+}
+
+} // namespace kernhost::payload

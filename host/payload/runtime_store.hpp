@@ -1,0 +1,23 @@
+#pragma once
+
+#include "payload/single_file.hpp"
+
+namespace kernhost::payload {
+
+/// An unpacked runtime, which is not cleared while this object, or a forked copy of it, lives.
+struct HeldRuntime {
+    fs::path root;
+    FileDescriptor lock;
+};
+
+/// Empty when no whole runtime is unpacked at `root`.
+std::optional<HeldRuntime> hold_runtime(const fs::path& root);
+
+/// How many of the most recently used runtimes stay although nothing is using them.
+constexpr std::size_t kept_runtimes = 3;
+
+/// The file's runtime under `cache`, unpacked first if need be; unpacking also clears old ones.
+/// Throws DamageError for a bad file, and InputError with the remedy for an unusable cache.
+HeldRuntime unpacked_runtime(const SingleFile& file, const fs::path& cache);
+
+} // namespace kernhost::payload
