@@ -3,7 +3,7 @@
 #include "compile/cpu/cpu_backend.hpp"
 #include "compile/includes.hpp"
 #include "compile/kernel_cache.hpp"
-#include "core/error.hpp"
+#include "compile/nvrtc/nvrtc_backend.hpp"
 #include "core/hash.hpp"
 
 namespace kernhost {
@@ -11,8 +11,7 @@ namespace {
 
 std::unique_ptr<CompilerBackend> backend_for(const DeviceInfo& target, LibrarySearch libraries) {
     if (target.kind == DeviceKind::cpu) return make_cpu_backend();
-    throw Error("no compiler for sm_{} in {} folders", target.architecture,
-                libraries.folders().size());
+    return make_nvrtc_backend(target, std::move(libraries));
 }
 
 } // namespace

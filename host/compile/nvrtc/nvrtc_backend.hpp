@@ -1,0 +1,13 @@
+#pragma once
+
+#include "compile/backend.hpp"
+#include "core/library_search.hpp"
+#include "device/device.hpp"
+
+namespace kernhost {
+
+/// Compiles kernels for a GPU, which need not be present, with whichever installed NVRTC suits it.
+std::unique_ptr<CompilerBackend> make_nvrtc_backend(const DeviceInfo& device,
+                                                    LibrarySearch libraries);
+
+} // namespace kernhost

@@ -1,0 +1,63 @@
+#include "compile/nvrtc/ptx_entries.hpp"
+
+#include "core/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace kernhost {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+/// The number right after `marker`, or 0.
+std::size_t number_after(std::string_view text, std::string_view marker) {
+    const auto at = text.find(marker);
+    std::size_t number = 0;
+    if (at != npos) {
+        const auto digits = text.substr(at + marker.size());
+        std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    }
+    return number;
+}
+
+/// Reads ".param .u32 n", ".param .align 8 .b8 s[24]" or ".param .u64 .ptr .align 1 p".
+Parameter parameter_after(std::size_t end, std::string_view declaration) {
+    // What follows .ptr describes the memory pointed to.
+    declaration = declaration.substr(0, declaration.find(".ptr"));
+    std::size_t element = 1;
+    for (const auto* type : {" .b", " .u", " .s", " .f"}) {
+        element = std::max(element, number_after(declaration, type) / 8);
+    }
+    const auto alignment = std::max(element, number_after(declaration, ".align "));
+    return {.size = element * std::max<std::size_t>(1, number_after(declaration, "[")),
+            .offset = (end + alignment - 1) / alignment * alignment};
+}
+
+} // namespace
+
+std::vector<KernelSignature> ptx_entries(std::string_view ptx) {
+    constexpr std::string_view keyword = ".entry ";
+    std::vector<KernelSignature> kernels;
+    for (auto at = ptx.find(keyword); at != npos; at = ptx.find(keyword, at + 1)) {
+        const auto line_start = ptx.rfind('\n', at) + 1;
+        const auto linkage = trimmed(ptx.substr(line_start, at - line_start));
+        if (!linkage.empty() && linkage != ".visible" && linkage != ".weak") continue;
+        const auto rest = ptx.substr(at + keyword.size());
+        const auto open = rest.find('(');
+        const auto close = rest.find(')');
+        const auto body = rest.find_first_of("{;", close);
+        // A kernel whose address is taken is declared before it is defined.
+        if (open > close || body == npos || rest[body] == ';') continue;
+
+        KernelSignature kernel{.symbol = std::string(trimmed(rest.substr(0, open)))};
+        for (const auto& declaration :
+             split(trimmed(rest.substr(open + 1, close - open - 1)), ',')) {
+            kernel.parameters.push_back(parameter_after(kernel.argument_bytes(), declaration));
+        }
+        kernels.push_back(std::move(kernel));
+    }
+    return kernels;
+}
+
+} // namespace kernhost
