@@ -58,6 +58,8 @@ struct Image {
     ImageLayout layout;
     std::shared_ptr<Buffer> buffer;
 
+    bool operator==(const Image&) const = default;
+
     [[nodiscard]] ImageDescriptor descriptor() const;
 };
 

@@ -11,6 +11,8 @@ struct SourceSummary {
     std::string name;
     std::optional<std::int64_t> frame_count;
     double frame_rate = 25;
+    /// As given to open_source, so that no output replaces an input. If empty, `name` is used.
+    std::string uri;
 };
 
 /// A frame that has been through every stage.

@@ -1,0 +1,79 @@
+#include "media/ffmpeg.hpp"
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+
+extern "C" {
+#include <libavutil/opt.h>
+}
+
+#include <array>
+#include <mutex>
+
+namespace kernhost::ffmpeg {
+namespace {
+
+void write_log_line(void* object, int level, const char* pattern, va_list arguments) noexcept {
+    if (level > AV_LOG_VERBOSE || !log::enabled(log::Level::debug)) return;
+    std::array<char, 1024> line{};
+    int with_prefix = 1;
+    av_log_format_line2(object, level, pattern, arguments, line.data(), line.size(), &with_prefix);
+    const auto text = trimmed(line.data());
+    if (!text.empty()) log::debug("ffmpeg: {}", text);
+}
+
+} // namespace
+
+void check_allocated(const void* object) {
+    if (object == nullptr) throw Error("out of memory");
+}
+
+void check(int status, std::string_view failure) {
+    if (status < 0) throw Error("{}: {}", failure, error_text(status));
+}
+
+std::string error_text(int status) {
+    std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
+    av_strerror(status, text.data(), text.size());
+    return text.data();
+}
+
+void route_log() {
+    static std::once_flag routed;
+    std::call_once(routed, av_log_set_callback, write_log_line);
+}
+
+CodecPtr make_codec(const AVCodec* codec) {
+    route_log();
+    CodecPtr context(avcodec_alloc_context3(codec));
+    check_allocated(context.get());
+    return context;
+}
+
+void set_option(AVCodecContext& codec, const char* name, const char* value) {
+    check(av_opt_set(codec.priv_data, name, value, 0), name);
+}
+
+PacketPtr make_packet() {
+    PacketPtr packet(av_packet_alloc());
+    check_allocated(packet.get());
+    return packet;
+}
+
+FramePtr make_frame() {
+    FramePtr frame(av_frame_alloc());
+    check_allocated(frame.get());
+    return frame;
+}
+
+void reserve_pixels(AVFrame& frame, int width, int height, AVPixelFormat format) {
+    const bool fits = frame.width == width && frame.height == height && frame.format == format;
+    if (fits && av_frame_is_writable(&frame) != 0) return;
+    av_frame_unref(&frame);
+    frame.width = width;
+    frame.height = height;
+    frame.format = format;
+    check(av_frame_get_buffer(&frame, 0), "cannot allocate a picture");
+}
+
+} // namespace kernhost::ffmpeg

@@ -1,0 +1,64 @@
+#include "media/image_uploader.hpp"
+
+namespace kernhost {
+
+ImageUploader::ImageUploader(DeviceResources resources)
+    : resources_(std::move(resources)), stream_(resources_.device->make_stream()) {}
+
+bool ImageUploader::on_cpu() const { return resources_.device->info().kind == DeviceKind::cpu; }
+
+Image ImageUploader::host_image(const ImageLayout& layout) {
+    auto image = allocate_image(on_cpu() ? *resources_.memory : *resources_.pinned, layout);
+    image.buffer->wait();
+    image.buffer->settle();
+    return image;
+}
+
+Image ImageUploader::upload(Image stored, Orientation orientation) {
+    if (orientation != Orientation{}) {
+        auto upright = host_image(upright_layout(stored.layout, orientation));
+        make_upright(stored, orientation, upright);
+        stored = std::move(upright);
+    }
+    if (on_cpu()) return stored;
+
+    auto image = allocate_image(*resources_.memory, stored.layout);
+    stored.buffer->begin_use(stream_, Access::read);
+    image.buffer->begin_use(stream_, Access::write);
+    stream_->submit(Copy{.destination = image.buffer->address(),
+                         .source = stored.buffer->address(),
+                         .row_bytes = stored.layout.bytes()});
+    stream_->synchronize();
+    stored.buffer->settle();
+    image.buffer->settle();
+    return image;
+}
+
+Image ImageUploader::copy(const DeviceSurface& surface, Orientation orientation) {
+    if (orientation == Orientation{}) {
+        auto image = allocate_image(*resources_.memory, surface.layout);
+        copy_into(image, surface);
+        return image;
+    }
+    // Turned on the host, because a source must work where there is no kernel compiler.
+    auto stored = host_image(surface.layout);
+    copy_into(stored, surface);
+    return upload(std::move(stored), orientation);
+}
+
+void ImageUploader::copy_into(const Image& image, const DeviceSurface& surface) {
+    image.buffer->begin_use(stream_, Access::write);
+    for (std::size_t index = 0; index < image.layout.plane_count(); ++index) {
+        const auto plane = image.layout.plane(index);
+        stream_->submit(Copy{.destination = image.buffer->address() + plane.offset,
+                             .source = surface.planes.at(index),
+                             .row_bytes = plane.row_bytes(),
+                             .rows = plane.height,
+                             .destination_pitch = plane.pitch,
+                             .source_pitch = surface.pitches.at(index)});
+    }
+    stream_->synchronize();
+    image.buffer->settle();
+}
+
+} // namespace kernhost

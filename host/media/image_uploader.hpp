@@ -1,0 +1,36 @@
+#pragma once
+
+#include "media/orientation.hpp"
+
+namespace kernhost {
+
+/// A decoder's picture in device memory, valid only until its next frame.
+struct DeviceSurface {
+    ImageLayout layout;
+    std::array<DevicePtr, 3> planes{};
+    std::array<std::size_t, 3> pitches{};
+};
+
+/// Makes a source's pictures into pooled device images that are upright, complete and settled.
+class ImageUploader {
+public:
+    explicit ImageUploader(DeviceResources resources);
+
+    /// For the caller to fill through Buffer::host and then `upload`. It is pinned memory, or on
+    /// the cpu device the final image itself.
+    Image host_image(const ImageLayout& layout);
+    Image upload(Image stored, Orientation orientation = {});
+    /// The surface may be given back as soon as this returns.
+    Image copy(const DeviceSurface& surface, Orientation orientation);
+
+    [[nodiscard]] const std::shared_ptr<Stream>& stream() const { return stream_; }
+
+private:
+    [[nodiscard]] bool on_cpu() const;
+    void copy_into(const Image& image, const DeviceSurface& surface);
+
+    DeviceResources resources_;
+    std::shared_ptr<Stream> stream_;
+};
+
+} // namespace kernhost

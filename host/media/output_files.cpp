@@ -1,0 +1,95 @@
+#include "media/output_files.hpp"
+
+#include "core/error.hpp"
+#include "media/source_files.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cerrno>
+
+namespace kernhost {
+namespace {
+
+constexpr std::size_t max_name_bytes = 64;
+
+std::string safe_name(std::string name) {
+    while (name.ends_with('/')) name.pop_back();
+    const fs::path path(name);
+    // "gate.mp4" loses its ending, and "camera.2" does not.
+    const auto extension = path.extension().string();
+    const bool is_file =
+        extension.size() > 1 && std::isalpha(static_cast<unsigned char>(extension[1])) != 0;
+    const auto last_part = (is_file ? path.stem() : path.filename()).string();
+
+    std::string safe;
+    for (const char letter : last_part) {
+        const auto byte = static_cast<unsigned char>(letter);
+        const bool continues_character = (byte & 0xc0U) == 0x80;
+        if (safe.size() >= max_name_bytes + (continues_character ? 3 : 0)) break;
+        if (byte >= 0x80 || std::isalnum(byte) != 0 || (letter == '-' && !safe.empty())) {
+            safe += letter;
+        } else if (!safe.empty() && !safe.ends_with('_')) {
+            safe += '_';
+        }
+    }
+    if (safe.ends_with('_')) safe.pop_back();
+    return safe.empty() ? "source" : safe;
+}
+
+std::optional<std::pair<std::uint64_t, std::uint64_t>> identity_of(const fs::path& file) {
+    struct stat status{};
+    if (stat(file.c_str(), &status) != 0) return std::nullopt;
+    return std::pair(status.st_dev, status.st_ino);
+}
+
+} // namespace
+
+std::vector<std::string> file_name_parts(std::span<const std::string> source_names) {
+    std::vector<std::string> parts;
+    for (const auto& name : source_names) {
+        const auto wanted = safe_name(name);
+        auto part = wanted;
+        for (int copy = 2; std::ranges::find(parts, part) != parts.end(); ++copy) {
+            part = formatted("{}-{}", wanted, copy);
+        }
+        parts.push_back(part);
+    }
+    return parts;
+}
+
+void check_can_create_in(const fs::path& folder, const fs::path& target) {
+    // Permissions alone say nothing to root, nor about what kind of file system this is.
+    auto probe = (folder / ".partial-XXXXXX").string();
+    const FileDescriptor file(mkstemp(probe.data()));
+    if (!file)
+        throw InputError("{}: cannot be written: {}", target.string(), system_message(errno));
+    unlink(probe.c_str());
+}
+
+void InputFiles::add(const fs::path& file) {
+    if (const auto identity = identity_of(file)) identities_.insert(*identity);
+}
+
+void InputFiles::add_source(const std::string& uri) {
+    for (const auto& file : source_files(uri)) add(file);
+}
+
+bool InputFiles::contains(const fs::path& file) const {
+    const auto identity = identity_of(file);
+    return identity && identities_.contains(*identity);
+}
+
+void InputFiles::check_replaceable(const fs::path& target) const {
+    std::error_code ignored;
+    if (fs::is_directory(target, ignored)) {
+        throw InputError("{}: cannot be written: it is a folder", target.string());
+    }
+    if (contains(target)) {
+        throw InputError("{}: is also a source; give the output another name", target.string());
+    }
+}
+
+} // namespace kernhost

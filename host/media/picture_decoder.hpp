@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/files.hpp"
+#include "media/frame_transfer.hpp"
+
+namespace kernhost {
+
+/// Whether a file that begins with these bytes is a JPEG, PNG or BMP picture.
+bool has_picture_signature(std::string_view bytes);
+
+/// An upright rgb or gray image. The file's bytes decide its format, not its name. Throws
+/// InputError naming the file when it cannot be read.
+Image decode_picture(const fs::path& file, FrameImporter& importer);
+
+} // namespace kernhost

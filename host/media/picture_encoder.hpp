@@ -1,0 +1,20 @@
+#pragma once
+
+#include "media/frame_converter.hpp"
+#include "media/image.hpp"
+
+namespace kernhost {
+
+enum class PictureKind : std::uint8_t { jpeg, png };
+
+/// Makes host images of any format into the bytes of picture files. Gray stays gray.
+class PictureEncoder {
+public:
+    std::string encode(const Image& image, PictureKind kind);
+
+private:
+    ffmpeg::FramePtr frame_ = ffmpeg::make_frame();
+    FrameConverter converter_;
+};
+
+} // namespace kernhost

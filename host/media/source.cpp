@@ -1,0 +1,81 @@
+#include "media/source.hpp"
+
+#include "core/error.hpp"
+#include "media/picture_decoder.hpp"
+#include "media/picture_source.hpp"
+#include "media/scene_source.hpp"
+#include "media/source_files.hpp"
+#include "media/video_source.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <fstream>
+
+namespace kernhost {
+namespace {
+
+bool is_live(const std::string& uri) {
+    if (uri.starts_with("/dev/video") || uri.starts_with("/dev/v4l/")) return true;
+    std::error_code ignored;
+    if (fs::exists(uri, ignored)) return false;
+    return uri.starts_with("gst:") || uri.find("://") != std::string::npos;
+}
+
+std::string without_credentials(std::string uri) {
+    const auto scheme_end = uri.find("://");
+    const auto at = uri.rfind('@');
+    if (scheme_end != std::string::npos && at != std::string::npos && at > scheme_end) {
+        const auto host = scheme_end + 3;
+        uri.erase(host, at + 1 - host);
+    }
+    return uri;
+}
+
+bool is_picture(const fs::path& file) {
+    if (has_picture_extension(file)) return true;
+    // A bare MJPEG stream begins just as a JPEG file does, and a pipe cannot be peeked at.
+    const auto extension = lower_case(file.extension().native());
+    if (extension == ".mjpeg" || extension == ".mjpg" || !fs::is_regular_file(file)) return false;
+    std::array<char, 4> start{};
+    std::ifstream(file, std::ios::binary).read(start.data(), start.size());
+    return has_picture_signature({start.data(), start.size()});
+}
+
+std::unique_ptr<Source> open_glob(const std::string& uri, const DeviceResources& resources) {
+    auto files = source_files(uri);
+    if (!files.empty()) return open_pictures(uri, std::move(files), resources);
+    if (glob_paths(uri).empty()) throw InputError("{}: no file matches", uri);
+    throw InputError("{}: matches no JPEG, PNG or BMP picture; give each video as its own source",
+                     uri);
+}
+
+std::unique_ptr<Source> open_folder(const std::string& uri, const DeviceResources& resources) {
+    auto files = source_files(uri);
+    if (files.empty()) throw InputError("{}: the folder has no JPEG, PNG or BMP picture", uri);
+    return open_pictures(uri, std::move(files), resources);
+}
+
+} // namespace
+
+std::unique_ptr<Source> open_source(const std::string& uri, const DeviceResources& resources) {
+    if (uri.empty()) throw InputError("a source is empty: give a video, picture, folder or glob");
+    if (is_live(uri)) {
+        throw InputError("{}: live sources are not supported yet; give a video, picture, folder or "
+                         "glob",
+                         without_credentials(uri));
+    }
+    std::error_code ignored;
+    if (uri.starts_with(scene_scheme) && !fs::exists(uri, ignored)) {
+        return open_scene(parse_scene_uri(uri), resources);
+    }
+    if (is_glob(uri)) return open_glob(uri, resources);
+    if (access(uri.c_str(), R_OK) != 0) {
+        throw InputError("{}: cannot be read: {}", uri, system_message(errno));
+    }
+    if (fs::is_directory(uri, ignored)) return open_folder(uri, resources);
+    if (is_picture(uri)) return open_pictures(uri, {uri}, resources);
+    return open_video(uri, resources);
+}
+
+} // namespace kernhost

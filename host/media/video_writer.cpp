@@ -1,0 +1,132 @@
+#include "media/video_writer.hpp"
+
+#include "core/error.hpp"
+#include "media/frame_transfer.hpp"
+#include "media/h264_encoder.hpp"
+
+extern "C" {
+#include <libavformat/avformat.h>
+#include <libavutil/opt.h>
+}
+
+#include <algorithm>
+#include <cmath>
+
+namespace kernhost {
+namespace {
+
+constexpr std::string_view unwritable = "cannot be written";
+constexpr std::string_view unencodable = "cannot encode a frame";
+
+/// Both are limited-range 4:2:0 of even sizes.
+void centre_on_black(const AVFrame& picture, AVFrame& canvas) {
+    const int left = (canvas.width - picture.width) / 4 * 2;
+    const int top = (canvas.height - picture.height) / 4 * 2;
+    for (int plane = 0; plane < 3; ++plane) {
+        const int shift = plane == 0 ? 0 : 1;
+        const std::ptrdiff_t pitch = canvas.linesize[plane];
+        std::fill_n(canvas.data[plane], pitch * (canvas.height >> shift), plane == 0 ? 16 : 128);
+        auto* corner = canvas.data[plane] + ((top >> shift) * pitch) + (left >> shift);
+        for (std::ptrdiff_t y = 0; y < picture.height >> shift; ++y) {
+            std::copy_n(picture.data[plane] + (y * picture.linesize[plane]), picture.width >> shift,
+                        corner + (y * pitch));
+        }
+    }
+}
+
+} // namespace
+
+void VideoWriter::CloseMuxer::operator()(AVFormatContext* muxer) const {
+    avio_closep(&muxer->pb);
+    avformat_free_context(muxer);
+}
+
+VideoWriter::VideoWriter(fs::path file, double frame_rate)
+    : file_(std::move(file)), frame_rate_(frame_rate), clock_(h264_clock_rate, frame_rate) {}
+
+void VideoWriter::write(const Image& image, double time) {
+    try {
+        export_image(image, *frame_);
+        if (!muxer_) open();
+        auto& frame = fitted_frame();
+        frame.pts = std::llround(clock_.next(std::round(time * h264_clock_rate)) * h264_clock_rate);
+        encode(&frame);
+    } catch (const Error& error) {
+        throw Error("{}: {}", file_.string(), std::string_view(error.what()));
+    }
+}
+
+void VideoWriter::finish() {
+    if (!muxer_) return;
+    try {
+        encode(nullptr);
+        ffmpeg::check(av_write_trailer(muxer_.get()), unwritable);
+        ffmpeg::check(avio_closep(&muxer_->pb), unwritable);
+        muxer_.reset();
+    } catch (const Error& error) {
+        muxer_.reset();
+        throw Error("{}: {}", file_.string(), std::string_view(error.what()));
+    }
+}
+
+void VideoWriter::open() {
+    shape_ = h264_shape_for(*frame_);
+    codec_ = open_h264_encoder(shape_, frame_rate_);
+
+    AVFormatContext* made = nullptr;
+    ffmpeg::check(avformat_alloc_output_context2(&made, nullptr, "mp4", nullptr), unwritable);
+    std::unique_ptr<AVFormatContext, CloseMuxer> muxer(made);
+    auto* stream = avformat_new_stream(made, nullptr);
+    ffmpeg::check_allocated(stream);
+    ffmpeg::check(avcodec_parameters_from_context(stream->codecpar, codec_.get()), unwritable);
+    stream->time_base = codec_->time_base;
+    stream->avg_frame_rate = codec_->framerate;
+
+    made->flush_packets = 1;
+    ffmpeg::check(
+        av_opt_set(made->priv_data, "movflags", "frag_keyframe+empty_moov+default_base_moof", 0),
+        unwritable);
+    ffmpeg::check(av_opt_set_int(made->priv_data, "frag_duration", AV_TIME_BASE, 0), unwritable);
+    ffmpeg::check(avio_open(&made->pb, ("file:" + file_.string()).c_str(), AVIO_FLAG_WRITE),
+                  unwritable);
+    ffmpeg::check(avformat_write_header(made, nullptr), unwritable);
+    muxer_ = std::move(muxer);
+}
+
+AVFrame& VideoWriter::fitted_frame() {
+    // An odd last row or column is dropped, since scaling it in would blur the whole picture.
+    auto source = ffmpeg::make_frame();
+    ffmpeg::check(av_frame_ref(source.get(), frame_.get()), unencodable);
+    source->width = std::max(1, source->width / 2 * 2);
+    source->height = std::max(1, source->height / 2 * 2);
+
+    const double scale = std::min(static_cast<double>(shape_.width) / source->width,
+                                  static_cast<double>(shape_.height) / source->height);
+    const auto scaled = [&](int side) {
+        return 2 * std::max(1, static_cast<int>(std::lround(side * scale / 2)));
+    };
+    auto inner = shape_;
+    inner.width = scaled(source->width);
+    inner.height = scaled(source->height);
+    auto& picture = converter_.convert(*source, inner);
+    if (inner == shape_) return picture;
+
+    ffmpeg::reserve_pixels(*canvas_, shape_.width, shape_.height, shape_.format);
+    centre_on_black(picture, *canvas_);
+    return *canvas_;
+}
+
+void VideoWriter::encode(const AVFrame* frame) {
+    ffmpeg::check(avcodec_send_frame(codec_.get(), frame), unencodable);
+    for (;;) {
+        const int status = avcodec_receive_packet(codec_.get(), packet_.get());
+        if (status == AVERROR(EAGAIN) || status == AVERROR_EOF) return;
+        ffmpeg::check(status, unencodable);
+        // The muxer goes by the next frame's time instead wherever there is a next frame.
+        packet_->duration = std::llround(h264_clock_rate / frame_rate_);
+        av_packet_rescale_ts(packet_.get(), codec_->time_base, muxer_->streams[0]->time_base);
+        ffmpeg::check(av_write_frame(muxer_.get(), packet_.get()), unwritable);
+    }
+}
+
+} // namespace kernhost

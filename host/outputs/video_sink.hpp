@@ -1,0 +1,11 @@
+#pragma once
+
+#include "pipeline/sink.hpp"
+
+namespace kernhost {
+
+/// Writes the final pictures as H.264 in fragmented MP4. Several sources get a file each:
+/// "out.mp4" becomes "out-NAME.mp4".
+std::unique_ptr<Sink> make_video_sink(const fs::path& file);
+
+} // namespace kernhost
