@@ -22,6 +22,13 @@ UNWANTED_EXTENSIONS = (
 ).split()
 # Static libraries and Windows launchers come in the wheels too.
 UNWANTED_IN_WHEELS = ("tests", "bin", "*.a", "*.exe")
+# Seldom imported, and their bytecode would add 3 MB to the file.
+COMPILED_ON_FIRST_USE = (
+    "pydoc_data",
+    "site-packages/numpy/f2py",
+    "site-packages/pip",
+    "site-packages/pygments/lexers",
+)
 
 # Those linked into libkernhost.so, and those bundled as files.
 CONDA_PACKAGES = (
@@ -73,7 +80,7 @@ class ThirdParty:
         copy_tree(self.toolchain / "wheels/bundled", root / SITE_PACKAGES, UNWANTED_IN_WHEELS)
         self._add_libraries(bundled)
         self._add_licences(root / "share/licenses")
-        compile_bytecode(bundled / STANDARD_LIBRARY, root)
+        compile_bytecode(bundled / STANDARD_LIBRARY, root, COMPILED_ON_FIRST_USE)
         self.elf.check_self_contained(root, bundled / "lib")
 
     def _add_python(self, bundled: Path) -> None:

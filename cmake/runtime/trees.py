@@ -32,9 +32,11 @@ def copy_tree(source: Path, target: Path, without: Iterable[str] = ()) -> None:
     )
 
 
-def compile_bytecode(folder: Path, root: Path) -> None:
+def compile_bytecode(folder: Path, root: Path, without: Iterable[str] = ()) -> None:
     """Bytecode that is never checked against its source, since unpacking changes the times."""
     for source in sorted(folder.rglob("*.py")):
+        if any(source.is_relative_to(folder / name) for name in without):
+            continue
         py_compile.compile(
             str(source),
             dfile=str(source.relative_to(root)),

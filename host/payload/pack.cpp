@@ -16,6 +16,7 @@ std::string compressed(std::string_view bytes, int level) {
     const auto workers = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_nbWorkers, static_cast<int>(workers));
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_enableLongDistanceMatching, 1);
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
     std::string result(ZSTD_compressBound(bytes.size()), '\0');
     const auto size =
