@@ -50,7 +50,7 @@ def write_archive(output: Path, contents: dict[str, Path], excluded: Sequence[st
             return None
         # Test data may be read-only, which would make the unpacked copy hard to delete.
         mode = 0o755 if entry.mode & 0o100 else 0o644
-        return entry.replace(mode=mode, uid=0, gid=0, uname="", gname="")
+        return entry.replace(mode=mode, uid=0, gid=0, uname="", gname="", deep=False)
 
     output.parent.mkdir(parents=True, exist_ok=True)
     with tarfile.open(output, "w:gz", compresslevel=6, dereference=True) as archive:

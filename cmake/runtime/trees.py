@@ -59,6 +59,9 @@ def mirror(trees: Iterable[Path], target: Path) -> None:
             os.link(source, path)
         except OSError:
             shutil.copy2(source, path)
+    for folder, _, _ in target.walk(top_down=False):
+        if not any(folder.iterdir()):
+            folder.rmdir()  # Python would import it as a package.
 
 
 def _signature(path: Path) -> tuple[int, int]:
