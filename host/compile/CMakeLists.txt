@@ -1,3 +1,5 @@
 add_component(compile kernhost_device)
 embed_folder(kernhost_compile shipped_kernel_headers "${CMAKE_CURRENT_SOURCE_DIR}/headers")
 embed_folder(kernhost_compile nvrtc_stand_ins "${CMAKE_CURRENT_SOURCE_DIR}/nvrtc/headers")
+embed_folder(kernhost_compile cpu_runtime_headers "${CMAKE_CURRENT_SOURCE_DIR}/cpu/runtime")
+embed_folder(kernhost_compile cpu_abi_headers "${PROJECT_SOURCE_DIR}/host/device/cpu/abi")
