@@ -46,9 +46,8 @@ void FrameConverter::prepare(const Shape& from, const Shape& to) {
     set("dsth", to.height);
     set("dst_format", to.format);
     set("dst_range", static_cast<int>(to.full_range));
-    // The default shortcuts and dither each cost a level or more.
+    // The default shortcuts cost a level or more.
     set("sws_flags", SWS_BILINEAR | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP);
-    set("sws_dither", 0);
     ffmpeg::check(sws_init_context(scaler.get(), nullptr, nullptr),
                   "cannot convert a picture of this format or size");
 

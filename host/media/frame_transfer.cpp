@@ -97,6 +97,33 @@ void copy_planes(const AVFrame& frame, const Image& image) {
     }
 }
 
+/// Whether the frame is `planar` in all but its samples, which are the low bits of 16.
+bool is_deep_form_of(const AVFrame& frame, AVPixelFormat planar) {
+    const auto& deep = descriptor_of(frame);
+    const auto& plain = *av_pix_fmt_desc_get(planar);
+    return deep.flags == AV_PIX_FMT_FLAG_PLANAR && plain.flags == deep.flags &&
+           deep.comp[0].depth > 8 && deep.comp[2].plane == 2 &&
+           deep.log2_chroma_w == plain.log2_chroma_w && deep.log2_chroma_h == plain.log2_chroma_h;
+}
+
+/// Rounds to the nearest level, where swscale would dither or round down.
+void copy_deep_planes(const AVFrame& frame, const Image& image) {
+    const int shift = descriptor_of(frame).comp[0].depth - 8;
+    const int half = 1 << (shift - 1);
+    for (std::size_t component = 0; component < 3; ++component) {
+        const auto index = std::min(component, image.layout.plane_count() - 1);
+        const auto plane = image.layout.plane(index);
+        for (std::size_t y = 0; y < plane.height; ++y) {
+            const auto* from = reinterpret_cast<const std::uint16_t*>(row_of(frame, component, y));
+            auto* to = row_of(image, plane, y) + (component - index);
+            for (std::size_t x = 0; x < plane.width; ++x) {
+                to[x * plane.channels] =
+                    static_cast<std::uint8_t>(std::min((from[x] + half) >> shift, 255));
+            }
+        }
+    }
+}
+
 /// For gray, RGB and palettes of any depth. swscale would take several of them through YUV.
 void copy_samples(const AVFrame& frame, const Image& image) {
     const auto& descriptor = descriptor_of(frame);
@@ -166,6 +193,8 @@ Image FrameImporter::host_copy(const AVFrame& frame, Orientation orientation) {
     const auto planar = format == PixelFormat::nv12 ? AV_PIX_FMT_YUV420P : to_ffmpeg(format);
     if (memory_format(frame) == planar || frame.format == to_ffmpeg(format)) {
         copy_planes(frame, image);
+    } else if (is_deep_form_of(frame, planar)) {
+        copy_deep_planes(frame, image);
     } else if (is_yuv(frame)) {
         auto shape = FrameConverter::shape_of(frame);
         shape.format = planar;

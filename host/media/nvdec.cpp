@@ -106,6 +106,8 @@ void Nvdec::attach(AVCodecContext& codec) {
     ffmpeg::check_allocated(codec.hw_device_ctx);
     codec.opaque = this;
     codec.get_format = choose_format;
+    // Else H.264 may ask for a format before it has replaced the probed profile and size.
+    codec.pix_fmt = AV_PIX_FMT_NONE;
     codec.thread_count = 1;
     // Hands over the mapped surface itself, which saves FFmpeg's copy before ours.
     codec.hwaccel_flags |= AV_HWACCEL_FLAG_UNSAFE_OUTPUT;
@@ -126,6 +128,7 @@ AVPixelFormat Nvdec::choose_format(AVCodecContext* codec, const AVPixelFormat* f
 
 void Nvdec::vet(int status, const AVFrame& frame) {
     if (!refusal_.empty()) throw Error("{}", refusal_);
+    if (status == AVERROR_EXTERNAL) throw Error("the driver reported an error");
     // Damage is found by FFmpeg's parser, and would trouble the software decoder just as much.
     if (status != AVERROR(EAGAIN) && status != AVERROR_EOF && status != AVERROR_INVALIDDATA) {
         ffmpeg::check(status, "it failed");

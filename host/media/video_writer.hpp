@@ -9,7 +9,7 @@ struct AVFormatContext;
 
 namespace kernhost {
 
-/// Writes H.264 in fragmented MP4, which plays up to its last whole second however it is cut off.
+/// Writes H.264 in fragmented MP4, of which a killed process loses about the last second.
 /// Throws Error naming the file.
 class VideoWriter : Immovable {
 public:
