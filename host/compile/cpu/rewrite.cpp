@@ -6,6 +6,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 namespace kernhost::cpu {
 namespace {
@@ -17,6 +18,8 @@ public:
         std::erase_if(code_, [](const Token& token) { return token.in_directive; });
         refuse_unsupported(text_, code_);
         for (std::size_t at = 0; at < code_.size(); ++at) {
+            if (word(at) == "{") dynamic_arrays_.emplace_back();
+            if (word(at) == "}" && dynamic_arrays_.size() > 1) dynamic_arrays_.pop_back();
             if (word(at) == "__global__") rewrite_kernel(at);
             if (word(at) == "__shared__") rewrite_shared(at);
             if (word(at) == "__launch_bounds__") remove(at, closing_bracket(at + 1));
@@ -107,6 +110,11 @@ private:
         const std::string always = "__attribute__((always_inline))";
         replace(marker, find(declaration, "inline") ? always : "inline " + always);
 
+        if (!find(declaration, "void")) {
+            replace(declaration.end, R"({ static_assert(false, "a kernel must return void");)");
+            return;
+        }
+
         std::string bounds = "()";
         if (const auto keyword = find(declaration, "__launch_bounds__")) {
             bounds = joined_tokens(*keyword + 1, closing_bracket(*keyword + 1));
@@ -121,6 +129,11 @@ private:
         const auto declaration = declaration_around(marker);
         const auto keyword = find(declaration, "extern");
         if (!keyword) return;
+        // An extern declaration may be repeated, but the definition that it becomes may not.
+        if (!dynamic_arrays_.back().insert(joined_tokens(marker, declaration.end)).second) {
+            remove(declaration.start, declaration.end);
+            return;
+        }
 
         // `extern __shared__ T a[], b[];` becomes `static thread_local T (&a)[] = ..., (&b)[] =
         // ...`
@@ -151,6 +164,8 @@ private:
     std::string_view text_;
     std::vector<Token> code_;
     std::map<const char*, Edit> edits_;
+    /// The `extern __shared__` declarations so far, for each open scope.
+    std::vector<std::set<std::string>> dynamic_arrays_{1};
 };
 
 } // namespace

@@ -110,7 +110,6 @@ void BlockRunner::stop(const Failure& failure) {
 }
 
 FiberContext BlockRunner::new_fiber() {
-    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): run() has made the stacks.
     return stacks_->start(
         stacks_used_++, [](void* self) { static_cast<BlockRunner*>(self)->run_fiber(); }, this);
 }

@@ -9,9 +9,7 @@
 namespace kernhost::cpu {
 namespace {
 
-void* pointer_to(DevicePtr address) {
-    return reinterpret_cast<void*>(address); // NOLINT(performance-no-int-to-ptr)
-}
+void* pointer_to(DevicePtr address) { return reinterpret_cast<void*>(address); }
 
 void copy_rows(const Copy& copy) {
     if (copy.row_bytes == 0) return;

@@ -101,7 +101,7 @@ void WorkerPool::offer(Job& job) {
         const std::scoped_lock lock(mutex_);
         try {
             while (workers_.size() + 1 < cores_) workers_.emplace_back([this] { serve(); });
-        } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch)
+        } catch (const std::system_error&) {
             // At the process's limit of threads, those that did start do the work.
         }
         jobs_.push_back(&job);

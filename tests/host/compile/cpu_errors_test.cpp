@@ -43,6 +43,9 @@ TEST_CASE("cpu compile errors name the user's line and quote it") {
     CHECK_THAT(compile_error_of("__global__ void k(int& out) { out = 1; }"),
                ContainsSubstring("script.py: error: "));
 
+    CHECK_THAT(compile_error_of("__global__ int k() { return 1; }"),
+               ContainsSubstring("script.py:10: error: ") && ContainsSubstring("must return void"));
+
     TemporaryFolder folder;
     const auto header = folder.write("wrong.cuh", "\n\nint x = y;\n");
     CHECK_THAT(compile_error_of({.text = "#include \"wrong.cuh\"", .file = folder.path() / "k.cu"}),

@@ -57,6 +57,7 @@ TEST_CASE("every extern __shared__ array is the same memory") {
                 extern __shared__ __align__(16) unsigned char bytes[];
                 return reinterpret_cast<T*>(bytes);
             }
+            extern __shared__ int outer[];
             __global__ void reverse(int* data) {
                 extern __shared__ int inner[], pairs[][2];
                 int t = threadIdx.x, other = blockDim.x - 1 - t;

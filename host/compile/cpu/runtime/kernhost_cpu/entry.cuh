@@ -19,8 +19,7 @@ template <int kernel, int offset, int size, class T> struct Parameter {
 };
 
 template <int... indices> struct Indices {};
-template <int count, int... indices>
-struct CountTo : CountTo<count - 1, count - 1, indices...> {};
+template <int count, int... indices> struct CountTo : CountTo<count - 1, count - 1, indices...> {};
 template <int... indices> struct CountTo<0, indices...> : Indices<indices...> {};
 
 template <class T> inline T argument_at(const unsigned char* bytes) {

@@ -20,8 +20,10 @@
 #define __KERNHOST_OPERATOR(name, name2, symbol)                                                   \
     __KERNHOST_BINARY(name, name2, __a symbol __b)                                                 \
     __KERNHOST_BINARY(operator symbol, operator symbol, __a symbol __b)                            \
-    inline __half& operator symbol##=(__half& __a, __half __b) { return __a = __a symbol __b; }    \
-    inline __half2& operator symbol##=(__half2& __a, __half2 __b) { return __a = __a symbol __b; }
+    inline __half& operator symbol## = (__half & __a, __half __b) { return __a = __a symbol __b; } \
+    inline __half2& operator symbol## = (__half2 & __a, __half2 __b) {                             \
+        return __a = __a symbol __b;                                                               \
+    }
 
 // The named forms are ordered: false when either side is NaN, for "not equal" too.
 #define __KERNHOST_COMPARISON(name, symbol)                                                        \
@@ -54,7 +56,7 @@ __KERNHOST_BINARY(__hsub_rn, __hsub2_rn, __a - __b)
 __KERNHOST_BINARY(__hmul_rn, __hmul2_rn, (__a * __b))
 __KERNHOST_BINARY(__hadd_sat, __hadd2_sat, fmin(fmax(__a + __b, 0.0), 1.0))
 __KERNHOST_BINARY(__hsub_sat, __hsub2_sat, fmin(fmax(__a - __b, 0.0), 1.0))
-__KERNHOST_BINARY(__hmul_sat, __hmul2_sat, fmin(fmax(__a * __b, 0.0), 1.0))
+__KERNHOST_BINARY(__hmul_sat, __hmul2_sat, fmin(fmax(__a* __b, 0.0), 1.0))
 __KERNHOST_BINARY(__hmin, __hmin2, fmin(__a, __b))
 __KERNHOST_BINARY(__hmax, __hmax2, fmax(__a, __b))
 
@@ -93,10 +95,9 @@ inline __half2 __hfma2(__half2 __a, __half2 __b, __half2 __c) {
 }
 
 inline __half atomicAdd(__half* __address, __half __value) {
-    return __ushort_as_half(
-        __kernhost::update(&__address->__bits, [__value](unsigned short __old) {
-            return (__ushort_as_half(__old) + __value).__bits;
-        }));
+    return __ushort_as_half(__kernhost::update(&__address->__bits, [__value](unsigned short __old) {
+        return (__ushort_as_half(__old) + __value).__bits;
+    }));
 }
 // As on a GPU, each half is atomic but the pair is not.
 inline __half2 atomicAdd(__half2* __address, __half2 __value) {

@@ -37,7 +37,8 @@ template <class A, class B = A> using AsDouble = typename Promoted<decltype(A() 
 #define KERNHOST_UNARY(name) KERNHOST_UNARY_AS(name, __builtin_##name(x), __builtin_##name##f(x))
 #define KERNHOST_BINARY(name)                                                                      \
     KERNHOST_BINARY_AS(name, __builtin_##name(x, y), __builtin_##name##f(x, y))
-#define KERNHOST_DERIVED(name, expression) KERNHOST_UNARY_AS(name, expression, float(name(double(x))))
+#define KERNHOST_DERIVED(name, expression)                                                         \
+    KERNHOST_UNARY_AS(name, expression, float(name(double(x))))
 
 // clang-format off
 KERNHOST_UNARY(sqrt)  KERNHOST_UNARY(cbrt)   KERNHOST_UNARY(fabs)   KERNHOST_UNARY(logb)

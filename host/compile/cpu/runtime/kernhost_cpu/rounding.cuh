@@ -39,7 +39,7 @@ template <class Integer, class Real> inline Integer saturated(Real whole) {
 // `x` is the first parameter, and every expression depends on it. Out of line, because the compiler
 // assumes rounding to nearest when it moves signs between the caller and the operation.
 #define KERNHOST_DIRECTED(name, mode, Result, parameters, expression)                              \
-    __noinline__ inline Result name parameters {                                                             \
+    __noinline__ inline Result name parameters {                                                   \
         __kernhost::set_rounding(__kernhost::mode);                                                \
         x = __kernhost::opaque(x);                                                                 \
         return __kernhost::back_to_nearest<Result>(expression);                                    \
