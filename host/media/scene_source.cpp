@@ -46,9 +46,8 @@ struct Setting {
     [[nodiscard]] Number value(Number least,
                                Number most = std::numeric_limits<Number>::max()) const {
         Number number{};
-        const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-        if (error != std::errc{} || end != text.data() + text.size() || number < least ||
-            number > most) {
+        const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+        if (error != std::errc{} || end != text.end() || number < least || number > most) {
             const auto limits = most == std::numeric_limits<Number>::max()
                                     ? formatted("of {} or more", least)
                                     : formatted("from {} to {}", least, most);

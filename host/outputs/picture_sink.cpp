@@ -90,7 +90,7 @@ private:
     }
 
     fs::path claim(Series& series, std::int64_t number) {
-        const fs::path name = series.name(number);
+        fs::path name = series.name(number);
         if (!is_free(name)) return claim(name);
         series.highest = number;
         return name;

@@ -4,11 +4,15 @@ import json
 import shutil
 import struct
 import zlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 import pytest
+
+Command = Callable[..., Any]
 
 CLIPS = Path(__file__).parents[1] / "fixtures" / "media"
 COLOURS = np.array(json.loads((CLIPS / "colours.json").read_text()))
@@ -26,25 +30,25 @@ def keep(frame: kh.Frame) -> None:
 
 
 @pytest.fixture
-def decode(run, tmp_path):
+def decode(run: Command, tmp_path: Path) -> Command:
     """Runs one source, and gives the result and the RGB frames that a stage saw."""
     (tmp_path / "keep.py").write_text(KEEP_FRAMES)
     (tmp_path / "keep.yaml").write_text("version: 1\nstages:\n  - script: keep.py\n")
 
-    def decode(source, status=0):
+    def decode(source: str | Path, status: int = 0) -> tuple[Any, list[np.ndarray]]:
         result = run("keep.yaml", "--source", str(source), status=status)
         return result, [np.load(tmp_path / f"frame{each['frame']}.npy") for each in result.records]
 
     return decode
 
 
-def patches(index, width=192, height=160):
+def patches(index: int, width: int = 192, height: int = 160) -> np.ndarray:
     """The frame as make_clips.py meant it."""
     rows, columns = np.ogrid[:height, :width]
     return np.roll(COLOURS, -index, axis=0)[rows * 2 // height * 4 + columns * 4 // width]
 
 
-def patch_error(frame, expected, margin=4):
+def patch_error(frame: np.ndarray, expected: np.ndarray, margin: int = 4) -> int:
     """The largest error away from the patches' edges, where chroma and ringing spread."""
     assert frame.shape == expected.shape
     reach = np.ones((2 * margin + 1, 2 * margin + 1), np.uint8)
@@ -52,11 +56,11 @@ def patch_error(frame, expected, margin=4):
     return np.abs(frame.astype(int) - expected)[flat].max()
 
 
-def noise(*shape, dtype=np.uint8):
+def noise(*shape: int, dtype: type = np.uint8) -> np.ndarray:
     return np.random.default_rng(1).integers(0, np.iinfo(dtype).max, shape, dtype, endpoint=True)
 
 
-def read_rgb(path):
+def read_rgb(path: Path) -> np.ndarray:
     return cv2.imread(str(path))[..., ::-1]
 
 
@@ -84,7 +88,9 @@ def read_rgb(path):
         ("mpeg4.avi", "nv12", (192, 160)),
     ],
 )
-def test_video_gives_its_colours_in_order_and_on_time(decode, clip, pixel_format, size):
+def test_video_gives_its_colours_in_order_and_on_time(
+    decode: Command, clip: str, pixel_format: str, size: tuple[int, int]
+) -> None:
     result, frames = decode(CLIPS / clip)
     assert [record["time"] for record in result.records] == pytest.approx(np.arange(FRAMES) / 10)
     assert {record["meta"]["format"] for record in result.records} == {pixel_format}
@@ -93,7 +99,7 @@ def test_video_gives_its_colours_in_order_and_on_time(decode, clip, pixel_format
     assert "damaged" not in result.stderr
 
 
-def test_a_bare_mjpeg_stream_is_not_taken_for_one_picture(decode):
+def test_a_bare_mjpeg_stream_is_not_taken_for_one_picture(decode: Command) -> None:
     _, frames = decode(CLIPS / "mjpeg_422.mjpeg")
     assert len(frames) == FRAMES
     assert patch_error(frames[3], patches(3)) <= 2
@@ -102,19 +108,19 @@ def test_a_bare_mjpeg_stream_is_not_taken_for_one_picture(decode):
 @pytest.mark.parametrize(
     ("clip", "pixel_format"), [("h264_gray.mp4", "nv12"), ("hevc_gray_limited.mp4", "gray")]
 )
-def test_grey_video_is_full_range(decode, clip, pixel_format):
+def test_grey_video_is_full_range(decode: Command, clip: str, pixel_format: str) -> None:
     result, frames = decode(CLIPS / clip)
     grey = (patches(1) @ [0.299, 0.587, 0.114]).round()
     assert result.records[1]["meta"]["format"] == pixel_format
     assert patch_error(frames[1], np.dstack([grey] * 3)) <= 2
 
 
-def test_cropping_on_every_side_is_honoured(decode):
+def test_cropping_on_every_side_is_honoured(decode: Command) -> None:
     _, frames = decode(CLIPS / "h264_cropped.mp4")
     assert patch_error(frames[2], patches(2)[10:-4, 6:-2], margin=1) <= 2
 
 
-def test_size_and_format_may_change_with_no_frame_lost(decode):
+def test_size_and_format_may_change_with_no_frame_lost(decode: Command) -> None:
     result, frames = decode(CLIPS / "h264_changing.h264")
     sizes = [(192, 160)] * 3 + [(256, 144)] * 3 + [(192, 160)] * 3
     formats = [record["meta"]["format"] for record in result.records]
@@ -135,7 +141,13 @@ def test_size_and_format_may_change_with_no_frame_lost(decode):
         pytest.param((0, 1, 1, 0), lambda frame: frame.swapaxes(0, 1), id="transposed"),
     ],
 )
-def test_container_rotation_gives_upright_frames(decode, tmp_path, clip, matrix, upright):
+def test_container_rotation_gives_upright_frames(
+    decode: Command,
+    tmp_path: Path,
+    clip: str,
+    matrix: tuple[int, int, int, int],
+    upright: Callable[[np.ndarray], np.ndarray],
+) -> None:
     data = bytearray((CLIPS / clip).read_bytes())
     a, b, c, d = (value << 16 for value in matrix)
     struct.pack_into(">5i", data, data.index(b"tkhd") + 44, a, b, 0, c, d)
@@ -145,7 +157,9 @@ def test_container_rotation_gives_upright_frames(decode, tmp_path, clip, matrix,
 
 
 @pytest.mark.parametrize("clip", ["h264_b_frames.mp4", "hevc.mp4", "vp9.webm", "h264_cropped.mp4"])
-def test_nvdec_is_used_and_equals_the_software_decoder(decode, device, monkeypatch, clip):
+def test_nvdec_is_used_and_equals_the_software_decoder(
+    decode: Command, device: str, monkeypatch: pytest.MonkeyPatch, clip: str
+) -> None:
     if device != "cuda":
         pytest.skip("NVDEC needs a GPU")
     result, on_nvdec = decode(CLIPS / clip)
@@ -155,10 +169,17 @@ def test_nvdec_is_used_and_equals_the_software_decoder(decode, device, monkeypat
     np.testing.assert_array_equal(on_nvdec, in_software)
 
 
+def test_falling_back_from_nvdec_is_logged_with_its_reason(decode: Command, device: str) -> None:
+    result, _ = decode(CLIPS / "h264_444.mp4")
+    assert ("not on NVDEC: the video is not 8-bit 4:2:0" in result.stderr) == (device == "cuda")
+
+
 @pytest.mark.parametrize(
     ("clip", "kept"), [("h264_lossless.mp4", 0.7), ("vp9.webm", 0.7), ("mjpeg.avi", 0.85)]
 )
-def test_a_cut_video_gives_the_frames_it_has_with_a_warning(decode, tmp_path, clip, kept):
+def test_a_cut_video_gives_the_frames_it_has_with_a_warning(
+    decode: Command, tmp_path: Path, clip: str, kept: float
+) -> None:
     data = (CLIPS / clip).read_bytes()
     (tmp_path / clip).write_bytes(data[: int(len(data) * kept)])
     result, frames = decode(clip)
@@ -168,7 +189,9 @@ def test_a_cut_video_gives_the_frames_it_has_with_a_warning(decode, tmp_path, cl
 
 
 @pytest.mark.parametrize("name", ["12:30.mp4", "http:clip.mp4", "clip [1]*.mp4", "clip%03d.mp4"])
-def test_a_file_name_is_never_a_protocol_or_a_pattern(decode, tmp_path, name):
+def test_a_file_name_is_never_a_protocol_or_a_pattern(
+    decode: Command, tmp_path: Path, name: str
+) -> None:
     shutil.copy(CLIPS / "hevc.mp4", tmp_path / name)
     assert len(decode(name)[1]) == FRAMES
 
@@ -183,12 +206,12 @@ def test_a_file_name_is_never_a_protocol_or_a_pattern(decode, tmp_path, name):
         ("scene:frames=none", "frames must be a whole number"),
     ],
 )
-def test_a_wrong_source_is_explained(decode, source, cause):
+def test_a_wrong_source_is_explained(decode: Command, source: str | Path, cause: str) -> None:
     result, _ = decode(source, status=2)
     assert f"{source}: {cause}" in result.stderr
 
 
-def test_pictures_equal_opencv(decode, tmp_path):
+def test_pictures_equal_opencv(decode: Command, tmp_path: Path) -> None:
     sampling = cv2.IMWRITE_JPEG_SAMPLING_FACTOR
     pictures = {
         "420.jpg": (noise(37, 51, 3), []),
@@ -219,7 +242,9 @@ def test_pictures_equal_opencv(decode, tmp_path):
 
 
 @pytest.mark.parametrize("extension", [".jpg", ".png"])
-def test_every_exif_orientation_equals_opencv(decode, tmp_path, extension):
+def test_every_exif_orientation_equals_opencv(
+    decode: Command, tmp_path: Path, extension: str
+) -> None:
     plain = cv2.imencode(extension, noise(21, 34, 3))[1].tobytes()
     for orientation in range(1, 9):
         exif = b"MM\0*" + struct.pack(">IHHHIHHI", 8, 1, 0x112, 3, 1, orientation, 0, 0)
@@ -236,7 +261,7 @@ def test_every_exif_orientation_equals_opencv(decode, tmp_path, extension):
         np.testing.assert_array_equal(frame, read_rgb(tmp_path / f"{orientation}{extension}"))
 
 
-def test_an_unreadable_picture_is_reported_and_skipped(decode, tmp_path):
+def test_an_unreadable_picture_is_reported_and_skipped(decode: Command, tmp_path: Path) -> None:
     (tmp_path / "in").mkdir()
     for name in ("10.png", "9.png"):
         cv2.imwrite(str(tmp_path / "in" / name), noise(8, 8, 3))
