@@ -46,10 +46,10 @@ std::vector<std::string> code_options() {
                          "-fsanitize=integer-divide-by-zero,return -fno-sanitize-recover=all",
                          ' ');
     options.push_back(formatted("-Wframe-larger-than={}", kernhost_abi::max_local_bytes));
-#if defined(__x86_64__)
+#ifdef __x86_64__
     // Rounding and counting bits are library calls without it. FMA stays off, because some GCC
     // versions contract vector code whatever they are told.
-    if (__builtin_cpu_supports("sse4.2") != 0) options.emplace_back("-msse4.2");
+    if (__builtin_cpu_supports("sse4.2")) options.emplace_back("-msse4.2");
 #endif
     return options;
 }

@@ -18,7 +18,7 @@ using kernhost_abi::KernelEntry;
 using Library = std::unique_ptr<void, int (*)(void*)>;
 
 // glibc 2.17 has neither memfd_create nor its number.
-#if defined(__x86_64__)
+#ifdef __x86_64__
 constexpr long memfd_create_call = 319;
 #else
 constexpr long memfd_create_call = 279;

@@ -11,7 +11,7 @@
 // swapcontext makes a system call for the signal mask, and a barrier costs a switch for every
 // thread. These save only what the calling convention asks a callee to keep.
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 asm(R"(
     .pushsection .text
     .p2align 4
@@ -95,7 +95,7 @@ extern "C" void kernhost_enter_fiber();
 namespace kernhost::cpu {
 namespace {
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 constexpr std::size_t saved_words = 7;
 #else
 constexpr std::size_t saved_words = 20;

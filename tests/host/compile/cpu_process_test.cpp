@@ -68,10 +68,11 @@ TEST_CASE("the cpu device works in a forked child") {
     std::vector<int> data(shared_count);
     const auto launch = module.launch("add", shared_shape, data.data(), 1);
     module.stream().submit(launch);
-    CHECK(failure_in_child([&] {
-              module.stream().submit(launch);
-              return data == std::vector<int>(shared_count, 2);
-          }) == std::string());
+    CHECK_THAT(failure_in_child([&] {
+                   module.stream().submit(launch);
+                   return data == std::vector<int>(shared_count, 2);
+               }),
+               Catch::Matchers::Equals(""));
 }
 
 TEST_CASE("a cpu graph replays its commands with the latest arguments") {
@@ -107,11 +108,12 @@ TEST_CASE("a cpu module is unloaded with its last kernel") {
 
 TEST_CASE("the cpu compiler needs no environment, and leaves no files") {
     const TemporaryFolder scratch;
-    CHECK(failure_in_child([&] {
-              clearenv();
-              setenv("TMPDIR", scratch.path().c_str(), 1);
-              return make_cpu_backend()->compile({.text = increment}).kernels.size() == 1;
-          }) == std::string());
+    CHECK_THAT(failure_in_child([&] {
+                   clearenv();
+                   setenv("TMPDIR", scratch.path().c_str(), 1);
+                   return make_cpu_backend()->compile({.text = increment}).kernels.size() == 1;
+               }),
+               Catch::Matchers::Equals(""));
     CHECK(fs::is_empty(scratch.path()));
 }
 
@@ -131,7 +133,7 @@ TEST_CASE("KERNHOST_CXX chooses the compiler, which the identity names without r
     CHECK_THAT(with_compiler(names_it), ContainsSubstring("is not a program"));
 
     fs::permissions(broken, fs::perms::owner_all);
-    CHECK(with_compiler(names_it) == std::string());
+    CHECK_THAT(with_compiler(names_it), Catch::Matchers::Equals(""));
     CHECK_FALSE(fs::exists(folder.path() / "broken-c++.ran"));
     CHECK_THAT(with_compiler([](CompilerBackend& backend) {
                    return backend.compile({.text = increment}).image.empty();
