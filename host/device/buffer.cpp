@@ -49,15 +49,19 @@ void Buffer::wait() {
 
 void Buffer::settle() {
     const std::scoped_lock lock(mutex_);
-    uses_.writer.reset();
-    uses_.readers.clear();
-    uses_.peer.reset();
+    uses_ = {};
 }
 
 void Buffer::share_with(std::shared_ptr<Stream> peer) {
     begin_use(peer, Access::write);
     const std::scoped_lock lock(mutex_);
     uses_.peer = std::move(peer);
+}
+
+void Buffer::stop_sharing() {
+    const std::scoped_lock lock(mutex_);
+    // As the writer, because every later use must wait for it; it has waited for all earlier ones.
+    if (uses_.peer) uses_ = {.writer = std::move(uses_.peer)};
 }
 
 void Buffer::end_untracked_loan() {
@@ -75,9 +79,8 @@ PendingUses Buffer::take_uses() {
     } catch (const std::exception& error) {
         log::debug("while freeing a buffer: {}", std::string_view(error.what()));
     }
-    auto uses = std::exchange(uses_, {});
-    if (uses.peer) uses.readers.push_back(std::move(uses.peer));
-    return uses;
+    stop_sharing();
+    return std::exchange(uses_, {});
 }
 
 } // namespace kernhost

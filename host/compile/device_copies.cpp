@@ -1,0 +1,196 @@
+#include "compile/device_copies.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace kernhost {
+namespace {
+
+constexpr const char* kernel_text = R"(
+struct Axis { long long size, to_stride, from_stride; };
+struct Walk { Axis axes[9]; long long count; int dimensions, unit; };
+
+__global__ void copy_strided(char* to, const char* from, Walk walk) {
+    const long long step = (long long)gridDim.x * blockDim.x;
+    for (long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x; i < walk.count; i += step) {
+        char* target = to;
+        const char* origin = from;
+        long long rest = i;
+        for (int axis = 0; axis < walk.dimensions; ++axis) {
+            const long long index = rest % walk.axes[axis].size;
+            rest /= walk.axes[axis].size;
+            target += index * walk.axes[axis].to_stride;
+            origin += index * walk.axes[axis].from_stride;
+        }
+        if (walk.unit == 16) *(uint4*)target = *(const uint4*)origin;
+        else if (walk.unit == 4) *(unsigned*)target = *(const unsigned*)origin;
+        else *target = *origin;
+    }
+}
+
+struct Span { char* to; const char* from; const int* row_count; long long rows, row_bytes; };
+struct Spans { Span at[16]; };
+
+__global__ void copy_spans(Spans spans) {
+    const Span span = spans.at[blockIdx.x];
+    long long rows = span.rows;
+    if (span.row_count && *span.row_count < rows) rows = *span.row_count;
+    const long long bytes = rows * span.row_bytes;
+    if (((size_t)span.to | (size_t)span.from | (size_t)bytes) % 4 == 0) {
+        for (long long i = threadIdx.x; i < bytes / 4; i += blockDim.x)
+            ((unsigned*)span.to)[i] = ((const unsigned*)span.from)[i];
+    } else {
+        for (long long i = threadIdx.x; i < bytes; i += blockDim.x) span.to[i] = span.from[i];
+    }
+}
+)";
+
+constexpr unsigned block_threads = 256;
+constexpr std::int64_t max_blocks = 4096;
+
+struct Axis {
+    std::int64_t size = 1;
+    std::int64_t to_stride = 1;
+    std::int64_t from_stride = 1;
+};
+
+/// Innermost axis first; that one is a run of adjacent units.
+struct Walk {
+    std::array<Axis, max_dimensions + 1> axes;
+    std::int64_t count = 0;
+    int dimensions = 1;
+    int unit = 1;
+};
+
+struct StridedArguments {
+    DevicePtr to = 0;
+    DevicePtr from = 0;
+    Walk walk;
+};
+
+struct Span {
+    DevicePtr to = 0;
+    DevicePtr from = 0;
+    DevicePtr row_count = 0;
+    std::int64_t rows = 0;
+    std::int64_t row_bytes = 0;
+};
+
+/// A walk over bytes, with the axes that are adjacent in both arrays merged.
+Walk merged_axes(const Array& destination, const Array& source) {
+    Walk walk{.count = static_cast<std::int64_t>(source.bytes())};
+    walk.axes[0].size = static_cast<std::int64_t>(source.dtype.size);
+    for (auto index = source.shape.size(); index-- > 0;) {
+        const Axis axis{source.shape[index], destination.strides[index], source.strides[index]};
+        auto& inner = walk.axes.at(walk.dimensions - 1);
+        if (axis.size == 1) continue;
+        if (axis.to_stride == inner.size * inner.to_stride &&
+            axis.from_stride == inner.size * inner.from_stride) {
+            inner.size *= axis.size;
+        } else {
+            walk.axes.at(walk.dimensions++) = axis;
+        }
+    }
+    return walk;
+}
+
+void use_widest_unit(StridedArguments& arguments) {
+    auto& walk = arguments.walk;
+    auto bits = static_cast<std::int64_t>(arguments.to | arguments.from) | walk.axes[0].size;
+    for (int axis = 1; axis < walk.dimensions; ++axis) {
+        bits |= walk.axes.at(axis).to_stride | walk.axes.at(axis).from_stride;
+    }
+    if (bits % 4 == 0) walk.unit = bits % 16 == 0 ? 16 : 4;
+    walk.axes[0] = {walk.axes[0].size / walk.unit, walk.unit, walk.unit};
+    walk.count /= walk.unit;
+}
+
+std::optional<Copy> as_plain_copy(const StridedArguments& arguments) {
+    constexpr std::int64_t max_pitch = std::int64_t{1} << 30;
+    const auto& [to, from, walk] = arguments;
+    const auto row_bytes = walk.axes[0].size;
+    Copy copy{.destination = to, .source = from, .row_bytes = static_cast<std::size_t>(row_bytes)};
+    if (walk.dimensions == 1) return copy;
+    const auto& rows = walk.axes[1];
+    const auto [low, high] = std::minmax(rows.to_stride, rows.from_stride);
+    if (walk.dimensions > 2 || low < row_bytes || high > max_pitch) return std::nullopt;
+    copy.rows = rows.size;
+    copy.destination_pitch = rows.to_stride;
+    copy.source_pitch = rows.from_stride;
+    return copy;
+}
+
+template <class Arguments> std::vector<std::byte> bytes_of(const Arguments& arguments) {
+    std::vector<std::byte> bytes(sizeof arguments);
+    std::memcpy(bytes.data(), &arguments, sizeof arguments);
+    return bytes;
+}
+
+} // namespace
+
+DeviceCopies::DeviceCopies(std::shared_ptr<Device> device, Compiler compiler)
+    : device_(std::move(device)), compiler_(std::move(compiler)) {}
+
+void DeviceCopies::prepare() {
+    const std::scoped_lock lock(mutex_);
+    if (copy_spans_) return;
+    const auto compiled = compiler_.compile({.text = kernel_text, .file = "kernhost-copies.cu"});
+    const auto module = device_->load_module(compiled.image);
+    const auto kernel = [&](std::string_view name) {
+        return module->kernel(
+            std::ranges::find(compiled.kernels, name, &KernelSignature::name)->symbol);
+    };
+    copy_strided_ = kernel("copy_strided");
+    copy_spans_ = kernel("copy_spans");
+}
+
+void DeviceCopies::copy(WorkQueue& queue, const Array& destination, const Array& source) {
+    if (source.count() == 0) return;
+    StridedArguments arguments{destination.address, source.address,
+                               merged_axes(destination, source)};
+    std::vector<Operand> operands{
+        {destination.buffer, Access::write, Operand::Form::pointer, offsetof(StridedArguments, to)},
+        {source.buffer, Access::read, Operand::Form::pointer, offsetof(StridedArguments, from)}};
+
+    // A recording always gets the kernel: only a launch can be pointed at another frame.
+    if (const auto plain = as_plain_copy(arguments); plain && !queue.recording()) {
+        queue.submit({*plain, std::move(operands)});
+        return;
+    }
+    prepare();
+    use_widest_unit(arguments);
+    const auto blocks = std::min(arguments.walk.count / block_threads + 1, max_blocks);
+    queue.submit({Launch{.kernel = copy_strided_,
+                         .grid = {.x = static_cast<unsigned>(blocks)},
+                         .block = {.x = block_threads},
+                         .arguments = bytes_of(arguments)},
+                  std::move(operands)});
+}
+
+void DeviceCopies::gather(WorkQueue& queue, std::span<const Transfer> transfers) {
+    while (!transfers.empty()) {
+        prepare();
+        std::array<Span, 16> spans;
+        std::vector<Operand> operands;
+        const auto count = std::min(transfers.size(), spans.size());
+        for (std::size_t index = 0; index < count; ++index) {
+            const auto& [destination, source, row_count] = transfers[index];
+            const auto rows = row_count ? std::max<std::int64_t>(source.shape.front(), 1) : 1;
+            spans.at(index) = {destination.address, source.address,
+                               row_count ? row_count->address : 0, rows,
+                               static_cast<std::int64_t>(source.bytes()) / rows};
+            operands.push_back({destination.buffer, Access::write});
+            operands.push_back({source.buffer, Access::read});
+            if (row_count) operands.push_back({row_count->buffer, Access::read});
+        }
+        queue.submit({Launch{.kernel = copy_spans_,
+                             .grid = {.x = static_cast<unsigned>(count)},
+                             .block = {.x = block_threads},
+                             .arguments = bytes_of(spans)},
+                      std::move(operands)});
+        transfers = transfers.subspan(count);
+    }
+}
+
+} // namespace kernhost
