@@ -1,0 +1,111 @@
+#include "inference/onnx/runtime.hpp"
+
+#include "core/elf_dependencies.hpp"
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/shared_library.hpp"
+
+#include <algorithm>
+
+namespace kernhost::onnx {
+namespace {
+
+/// Release 1.18 has all that is used here, so any later one will do.
+constexpr std::uint32_t api_version = 18;
+constexpr std::string_view cuda_provider = "libonnxruntime_providers_cuda.so";
+constexpr std::string_view remedy =
+    "Install it with\n"
+    "    kernhost python -m pip install --target gpu-site \"onnxruntime-gpu[cuda,cudnn]\"\n"
+    "and add --site gpu-site, or use --device cpu";
+
+/// Loads `soname` from wherever it is installed, so that the loader need not find it.
+bool preload(const std::string& soname, const std::vector<fs::path>& folders) {
+    std::vector<fs::path> candidates;
+    for (const auto& folder : folders) {
+        if (fs::exists(folder / soname)) candidates.push_back(folder / soname);
+    }
+    candidates.emplace_back(soname);
+    return std::ranges::any_of(candidates, [](const fs::path& candidate) {
+        try {
+            log::debug("loaded {}", SharedLibrary(candidate).path().string());
+            return true;
+        } catch (const Error& error) {
+            log::debug("{}", std::string_view(error.what()));
+            return false;
+        }
+    });
+}
+
+void preload_cuda_libraries(const fs::path& provider, const LibrarySearch& libraries) {
+    const auto folders = libraries.folders();
+    auto needed = needed_libraries(provider);
+    // Newer providers open cuDNN by name on first use, so it is not among those listed.
+    if (std::ranges::none_of(needed, [](auto& name) { return name.starts_with("libcudnn"); })) {
+        needed.emplace_back("libcudnn.so.9");
+    }
+    for (const auto& soname : needed) {
+        if (!soname.starts_with("libcu") && !soname.starts_with("libnv")) continue;
+        if (soname.starts_with("libcuda.")) continue; // The device has loaded the right one.
+        if (!preload(soname, folders)) {
+            throw InputError("{} needs {}, which was not found. {}", provider.string(), soname,
+                             remedy);
+        }
+        if (constexpr std::string_view stem = "libcudart.so."; soname.starts_with(stem)) {
+            // cuDNN compiles some convolutions with the NVRTC of the same release, if it has one.
+            preload("libnvrtc.so." + soname.substr(stem.size()), folders);
+        }
+    }
+}
+
+fs::path find_gpu_build(const LibrarySearch& libraries) {
+    for (const auto& library : libraries.find("libonnxruntime", "KERNHOST_ONNXRUNTIME")) {
+        const auto provider = library.parent_path() / cuda_provider;
+        if (!fs::exists(provider)) continue;
+        preload_cuda_libraries(provider, libraries);
+        return library;
+    }
+    throw InputError("running a model on the GPU needs ONNX Runtime's GPU build, which was not "
+                     "found. {}",
+                     remedy);
+}
+
+void forward_log(void* /*state*/, OrtLoggingLevel /*level*/, const char* /*category*/,
+                 const char* /*id*/, const char* /*location*/, const char* message) {
+    log::debug("ONNX Runtime: {}", std::string_view(message));
+}
+
+/// Its failed assertions start "/path/file.cc:12 signature(...) [const] ".
+std::string_view without_location(std::string_view message) {
+    const auto location = std::min(message.find(".cc:"), message.find(".h:"));
+    const auto end = message.find(") ", location);
+    if (location == std::string_view::npos || end == std::string_view::npos) return message;
+    message.remove_prefix(end + 2);
+    if (message.starts_with("const ")) message.remove_prefix(6);
+    return message;
+}
+
+} // namespace
+
+Runtime::Runtime(DeviceKind kind, const RuntimeLayout& layout, const LibrarySearch& libraries) {
+    const SharedLibrary library(kind == DeviceKind::cuda ? find_gpu_build(libraries)
+                                                         : layout.cpu_onnxruntime());
+    const auto* base = library.required<const OrtApiBase*()>("OrtGetApiBase")();
+    const std::string_view version = base->GetVersionString();
+    log::debug("ONNX Runtime {} from {}", version, library.path().string());
+    api_ = base->GetApi(api_version);
+    if (api_ == nullptr) {
+        throw InputError("{} is ONNX Runtime {}; 1.{} or later is needed. {}",
+                         library.path().string(), version, api_version, remedy);
+    }
+    check(api_->CreateEnvWithCustomLogger(forward_log, nullptr, ORT_LOGGING_LEVEL_WARNING,
+                                          "kernhost", &environment_));
+    check(api_->DisableTelemetryEvents(environment_));
+}
+
+void Runtime::check(OrtStatus* status) const {
+    if (status == nullptr) return;
+    const Owned<OrtStatus> owned(status, api_->ReleaseStatus);
+    throw Error("{}", trimmed(without_location(api_->GetErrorMessage(status))));
+}
+
+} // namespace kernhost::onnx

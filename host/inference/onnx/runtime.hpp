@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/immovable.hpp"
+#include "core/library_search.hpp"
+#include "core/runtime_layout.hpp"
+#include "device/device.hpp"
+
+#include <onnxruntime_c_api.h>
+
+namespace kernhost::onnx {
+
+template <class Object> using Owned = std::unique_ptr<Object, void (*)(Object*)>;
+
+/// A loaded ONNX Runtime: the CPU build inside the file, or a GPU build found outside.
+class Runtime : Immovable {
+public:
+    /// Throws InputError with the command that installs what is missing.
+    Runtime(DeviceKind kind, const RuntimeLayout& layout, const LibrarySearch& libraries);
+
+    [[nodiscard]] const OrtApi& api() const { return *api_; }
+    [[nodiscard]] OrtEnv* environment() const { return environment_; }
+
+    /// Throws Error with the runtime's message, less its own source locations.
+    void check(OrtStatus* status) const;
+
+    /// Calls a function that makes an object through its last parameter, and owns the object.
+    template <class Object, class Function, class... Arguments>
+    Owned<Object> make(void (*release)(Object*), Function function, Arguments... arguments) const {
+        Object* made = nullptr;
+        check(function(arguments..., &made));
+        return {made, release};
+    }
+
+private:
+    const OrtApi* api_ = nullptr;
+    /// Never released: it is the process's one environment, and outlives every session.
+    OrtEnv* environment_ = nullptr;
+};
+
+} // namespace kernhost::onnx
