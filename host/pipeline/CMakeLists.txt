@@ -1,0 +1,1 @@
+add_component(pipeline kernhost_media kernhost_inference yaml_cpp)

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "device/array.hpp"
+#include "media/image.hpp"
+#include "pipeline/spec.hpp"
+
+namespace kernhost {
+
+/// Names for the values of an integer array, such as the classes of `class_ids`.
+using Labels = std::shared_ptr<const std::vector<std::string>>;
+
+struct NamedArray {
+    Array array;
+    Labels labels;
+
+    bool operator==(const NamedArray& other) const {
+        return array == other.array &&
+               (labels == other.labels || (labels && other.labels && *labels == *other.labels));
+    }
+};
+
+using NamedArrays = std::map<std::string, NamedArray, std::less<>>;
+
+/// Array names that the host gives a meaning.
+namespace array_names {
+/// Each is a column of the frame's detections, but for `detection_count`.
+constexpr std::string_view detections = "detections.";
+constexpr std::string_view detection_count = "detections.count";
+/// Each goes into the record's `meta`.
+constexpr std::string_view report = "report.";
+/// Starts the names that scripts do not see.
+constexpr std::string_view hidden = "#";
+/// Before the name of a detections or report array: its copy in host memory.
+constexpr std::string_view on_host = "#host.";
+} // namespace array_names
+
+/// One source of a running pipeline.
+struct SourceState {
+    SourceSpec spec;
+    std::size_t number = 0;
+    /// Goes up when a static stage's lasting arrays are replaced, which outdates its recordings.
+    std::uint64_t state_revision = 0;
+};
+
+struct Frame {
+    std::shared_ptr<SourceState> source;
+    std::int64_t index = 0;
+    double time = 0;
+    /// Empty for video.
+    fs::path picture_file;
+    Image image;
+    NamedArrays arrays;
+    std::vector<std::string> skipped;
+    /// The scripts' own form of `meta`, which lasts until the last stage has run.
+    std::shared_ptr<void> script_meta;
+    std::string meta_json = "{}";
+    /// The final picture in host memory, when an output takes pictures.
+    std::optional<Image> download;
+};
+
+} // namespace kernhost

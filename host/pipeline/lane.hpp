@@ -1,0 +1,53 @@
+#pragma once
+
+#include "device/work_queue.hpp"
+#include "inference/model.hpp"
+#include "pipeline/frame.hpp"
+#include "pipeline/program.hpp"
+
+#include <list>
+
+namespace kernhost {
+
+/// What one batch in flight needs to itself: a stream, named arrays at fixed addresses, and the
+/// model bindings and recordings that are tied to those addresses.
+class Lane : Immovable {
+public:
+    Lane(DeviceResources resources, std::shared_ptr<Stream> stream);
+
+    [[nodiscard]] WorkQueue& queue() { return queue_; }
+    [[nodiscard]] const std::shared_ptr<Stream>& stream() const { return queue_.stream(); }
+    /// Recorded after a batch's last work.
+    [[nodiscard]] Event& done() { return *done_; }
+    /// For StageOrder.
+    Event& stage_event(std::size_t stage);
+
+    /// The same memory for the same name, shape and dtype, batch after batch. Zeros at first.
+    Array array(const std::string& name, const Shape& shape, DType dtype,
+                MemoryKind kind = MemoryKind::device);
+    /// Call between batches: gives up the arrays that a script has kept, so that they stay as
+    /// they are, and the recordings that write to them.
+    void release_kept_arrays();
+    /// Orders the stream after other streams' and libraries' work on the lane's arrays.
+    void join_arrays();
+
+    /// The segment's recording that fits the batch, if there is one.
+    Program* find_program(std::size_t segment, const Batch& batch);
+    Program& add_program(std::size_t segment, std::unique_ptr<Program> program);
+
+    ModelRunner& runner(const Model& model);
+
+private:
+    void forget_programs_using(const Buffer& buffer);
+
+    DeviceResources resources_;
+    WorkQueue queue_;
+    std::unique_ptr<Event> done_;
+    std::map<std::size_t, std::unique_ptr<Event>> stage_events_;
+    std::map<const Model*, std::unique_ptr<ModelRunner>> runners_;
+    // Each list has its most recently used entry first.
+    std::map<std::string, std::list<Array>> arrays_;
+    std::map<std::size_t, std::list<std::unique_ptr<Program>>> programs_;
+};
+
+} // namespace kernhost

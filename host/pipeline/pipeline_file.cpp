@@ -1,0 +1,251 @@
+#include "pipeline/pipeline_file.hpp"
+
+#include "pipeline/yaml_document.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace kernhost {
+namespace {
+
+constexpr std::int64_t format_version = 1;
+
+std::vector<std::string> stems_in(const fs::path& folder, std::string_view extension) {
+    std::vector<std::string> stems;
+    std::error_code absent;
+    for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, absent)) {
+        if (entry.path().extension() == extension) stems.push_back(entry.path().stem().string());
+    }
+    std::ranges::sort(stems);
+    return stems;
+}
+
+bool is_file(const fs::path& path) {
+    std::error_code unreadable;
+    return fs::exists(path, unreadable) && !fs::is_directory(path, unreadable);
+}
+
+bool has_scheme(std::string_view uri) {
+    return uri.find("://") != std::string_view::npos || uri.starts_with("scene:") ||
+           uri.starts_with("gst:");
+}
+
+class Reader {
+public:
+    Reader(const fs::path& file, const RuntimeLayout& layout)
+        : spec_{.file = file, .text = read_file(file)}, folder_(file.parent_path()),
+          layout_(layout), yaml_(file.string(), spec_.text) {}
+
+    PipelineSpec read() && {
+        if (yaml_.root().IsNull()) yaml_.fail(yaml_.root(), "the pipeline file is empty");
+        check_version();
+        auto fields = yaml_.fields(yaml_.root(), "a pipeline",
+                                   {"version", "sources", "stages", "models", "outputs", "draw"});
+        if (!fields.contains("stages")) yaml_.fail(yaml_.root(), "a pipeline needs 'stages:'");
+        spec_.stages = stages(fields["stages"]);
+        for (const auto& [name, value] : yaml_.entries(fields["models"], "'models'")) {
+            add_script_model(name, value);
+        }
+        for (const auto& node : yaml_.list(fields["sources"], "'sources'")) add_source(node);
+        for (const auto& node : yaml_.list(fields["outputs"], "'outputs'")) {
+            const auto target = yaml_.text(node, "an output");
+            const bool is_path = target != "-" && !has_scheme(target);
+            spec_.outputs.push_back(is_path ? resolve_path(target, folder_).string() : target);
+        }
+        if (fields.contains("draw")) spec_.draw = yaml_.flag(fields["draw"], "'draw'");
+        return std::move(spec_);
+    }
+
+private:
+    using Fields = std::map<std::string, YAML::Node>;
+
+    // Before the other keys, which a later version may well have added to.
+    void check_version() const {
+        for (const auto& [key, value] : yaml_.entries(yaml_.root(), "a pipeline")) {
+            if (key.Scalar() == "version" && yaml_.integer(value, "'version'") != format_version) {
+                yaml_.fail(value, formatted("this kernhost reads version {}, not version {}",
+                                            format_version, value.Scalar()));
+            }
+        }
+    }
+
+    std::vector<StageSpec> stages(const YAML::Node& list) {
+        std::vector<StageSpec> found;
+        for (const auto& node : yaml_.list(list, "'stages'")) {
+            const auto keys = yaml_.fields(node, "a stage",
+                                           {"script", "model", "stages", "name", "params", "inputs",
+                                            "outputs", "precision", "every", "when"});
+            if (keys.count("script") + keys.count("model") + keys.count("stages") != 1) {
+                yaml_.fail(node, "a stage needs exactly one of 'script:', 'model:' and 'stages:'");
+            }
+            if (!keys.contains("stages") && (keys.contains("every") || keys.contains("when"))) {
+                yaml_.fail(node, "'every' and 'when' belong to a group: put the stage under its "
+                                 "own 'stages:'");
+            }
+            if (keys.contains("script")) found.push_back({script(node)});
+            if (keys.contains("model")) found.push_back({model_stage(node)});
+            if (keys.contains("stages")) found.push_back({group(node)});
+        }
+        return found;
+    }
+
+    ScriptSpec script(const YAML::Node& node) {
+        auto fields = yaml_.fields(node, "a script stage", {"script", "name", "params"});
+        const auto name = yaml_.text(fields["script"], "'script'");
+        ScriptSpec spec;
+        try {
+            spec = find_script(name, folder_, layout_);
+        } catch (const InputError& error) {
+            yaml_.fail(fields["script"], error.what());
+        }
+        if (fields.contains("name")) spec.name = yaml_.text(fields["name"], "'name'");
+        claim_name(spec.name, node);
+        spec.params = params(fields["params"]);
+        spec.origin = yaml_.origin(node);
+        return spec;
+    }
+
+    ModelUse model_stage(const YAML::Node& node) {
+        auto fields = yaml_.fields(node, "a model stage",
+                                   {"model", "name", "inputs", "outputs", "precision"});
+        auto name = fields.contains("name") ? yaml_.text(fields["name"], "'name'") : "model";
+        if (!fields.contains("name") && names_.contains(name)) {
+            name += std::to_string(spec_.models.size() + 1);
+        }
+        add_model(name, fields, node);
+        return {spec_.models.size() - 1};
+    }
+
+    void add_script_model(const YAML::Node& name, const YAML::Node& value) {
+        auto fields = value.IsMap() ? yaml_.fields(value, "a model", {"model", "precision"})
+                                    : Fields{{"model", value}};
+        add_model(name.Scalar(), fields, name);
+    }
+
+    void add_model(const std::string& name, Fields& fields, const YAML::Node& node) {
+        claim_name(name, node);
+        ModelSpec model{.name = name, .origin = yaml_.origin(node)};
+        if (!fields["model"].IsNull()) {
+            model.file = resolve_path(yaml_.text(fields["model"], "'model'"), folder_);
+        }
+        for (const auto& [tensor, array] : yaml_.entries(fields["inputs"], "'inputs'")) {
+            model.inputs[tensor.Scalar()] = yaml_.text(array, "an array's name");
+        }
+        for (const auto& [tensor, array] : yaml_.entries(fields["outputs"], "'outputs'")) {
+            model.outputs[tensor.Scalar()] = yaml_.text(array, "an array's name");
+        }
+        if (fields.contains("precision")) {
+            const auto precision = lower_case(yaml_.text(fields["precision"], "'precision'"));
+            if (precision != "fp32" && precision != "tf32") {
+                yaml_.fail(fields["precision"], "'precision' is tf32 or fp32; for fp16, export the "
+                                                "model in half precision");
+            }
+            model.precision = precision == "fp32" ? Precision::fp32 : Precision::tf32;
+        }
+        spec_.models.push_back(std::move(model));
+    }
+
+    GroupSpec group(const YAML::Node& node) {
+        auto fields = yaml_.fields(node, "a group", {"stages", "every", "when"});
+        GroupSpec spec{.origin = yaml_.origin(node)};
+        if (fields.contains("every")) spec.every = yaml_.integer(fields["every"], "'every'");
+        if (spec.every < 1) yaml_.fail(fields["every"], "'every' must be 1 or more");
+        if (fields.contains("when")) spec.when = yaml_.text(fields["when"], "'when'");
+        spec.stages = stages(fields["stages"]);
+        return spec;
+    }
+
+    void add_source(const YAML::Node& node) {
+        auto fields = node.IsMap() ? yaml_.fields(node, "a source", {"uri", "name", "params"})
+                                   : Fields{{"uri", node}};
+        if (!fields.contains("uri")) yaml_.fail(node, "a source needs 'uri:'");
+        auto source = make_source(yaml_.text(fields["uri"], "a source"), folder_);
+        source.origin = yaml_.origin(node);
+        source.has_own_name = fields.contains("name");
+        if (source.has_own_name) {
+            source.name = yaml_.text(fields["name"], "'name'");
+            if (std::ranges::count(spec_.sources, source.name, &SourceSpec::name) > 0) {
+                yaml_.fail(node, formatted("two sources are named '{}'", source.name));
+            }
+        }
+        std::vector<std::string> scripts;
+        for (const auto* script : spec_.scripts()) scripts.push_back(script->name);
+        for (const auto& [stage, values] : yaml_.entries(fields["params"], "'params'")) {
+            const auto& name = stage.Scalar();
+            if (std::ranges::find(scripts, name) == scripts.end()) {
+                yaml_.fail(stage, formatted("there is no script stage '{}'{}", name,
+                                            suggestion(name, scripts)));
+            }
+            source.params[name] = params(values);
+        }
+        spec_.sources.push_back(std::move(source));
+    }
+
+    [[nodiscard]] Params params(const YAML::Node& node) const {
+        Params found;
+        for (const auto& [key, value] : yaml_.entries(node, "'params'")) {
+            found[key.Scalar()] = {yaml_.json(value), yaml_.origin(key), folder_};
+        }
+        return found;
+    }
+
+    void claim_name(const std::string& name, const YAML::Node& node) {
+        if (names_.insert(name).second) return;
+        yaml_.fail(node, formatted("two stages are named '{}'; give one its own 'name:'", name));
+    }
+
+    PipelineSpec spec_;
+    fs::path folder_;
+    const RuntimeLayout& layout_;
+    YamlDocument yaml_;
+    std::set<std::string> names_;
+};
+
+} // namespace
+
+fs::path resolve_path(const std::string& path, const fs::path& folder) {
+    if (const auto home = environment_variable("HOME"); home && path.starts_with("~/")) {
+        return *home + path.substr(1);
+    }
+    return folder / path;
+}
+
+SourceSpec make_source(const std::string& uri, const fs::path& folder) {
+    return {.name = uri, .uri = has_scheme(uri) ? uri : resolve_path(uri, folder).string()};
+}
+
+ScriptSpec find_script(const std::string& script, const fs::path& folder,
+                       const RuntimeLayout& layout) {
+    const bool is_bare_name = script.find_first_of("./") == std::string::npos;
+    const auto file =
+        is_bare_name ? layout.scripts() / (script + ".py") : resolve_path(script, folder);
+    if (is_file(file)) return {.name = file.stem().string(), .file = file, .origin = file.string()};
+    if (!is_bare_name) {
+        auto nearby = stems_in(file.parent_path(), ".py");
+        for (auto& name : nearby) name += ".py";
+        throw InputError("the script {} does not exist{}", file.string(),
+                         suggestion(file.filename().string(), nearby));
+    }
+    if (is_file(folder / (script + ".py"))) {
+        throw InputError("no script named '{}' is shipped; for your own, write '{}.py'", script,
+                         script);
+    }
+    throw InputError("no script named '{}' is shipped{}", script,
+                     suggestion(script, stems_in(layout.scripts(), ".py")));
+}
+
+PipelineSpec read_pipeline(const std::string& pipeline, const RuntimeLayout& layout) {
+    if (lower_case(pipeline).ends_with(".py")) {
+        return {.file = pipeline, .stages = {{find_script(pipeline, {}, layout)}}};
+    }
+    const bool is_bare_name = pipeline.find_first_of("./") == std::string::npos;
+    const auto shipped = layout.pipelines() / (pipeline + ".yaml");
+    if (is_bare_name && is_file(shipped)) return Reader(shipped, layout).read();
+    if (is_bare_name && !is_file(pipeline)) {
+        throw InputError("'{}' is neither a file nor a shipped pipeline{}", pipeline,
+                         suggestion(pipeline, stems_in(layout.pipelines(), ".yaml")));
+    }
+    return Reader(resolve_path(pipeline, {}), layout).read();
+}
+
+} // namespace kernhost

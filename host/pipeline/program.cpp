@@ -1,0 +1,160 @@
+#include "pipeline/program.hpp"
+
+#include "pipeline/batch.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace kernhost {
+namespace {
+
+std::optional<std::size_t> frame_holding(const std::shared_ptr<Buffer>& buffer,
+                                         const Recording& recording) {
+    for (std::size_t frame = 0; frame < recording.before.size(); ++frame) {
+        if (recording.before[frame].image.buffer == buffer) return frame;
+    }
+    return std::nullopt;
+}
+
+bool is_needless_restore(const Recording& recording, std::size_t index) {
+    if (!recording.restores.contains(index)) return false;
+    const auto& restored = recording.operations[index].operands.front().buffer;
+    const auto writes_it = [&](const Operand& operand) {
+        return operand.buffer == restored && operand.access == Access::write;
+    };
+    return std::ranges::none_of(std::span(recording.operations).subspan(index + 1),
+                                [&](const Operation& operation) {
+                                    return std::ranges::any_of(operation.operands, writes_it);
+                                });
+}
+
+} // namespace
+
+Program::Program(Device& device, const Recording& recording, std::span<const Frame> after)
+    : guard_(recording) {
+    add_pieces(device, recording);
+    for (const auto& staging : recording.tables) {
+        auto& table = tables_.emplace_back(staging.descriptors);
+        for (const auto& image : staging.images) table.images.push_back(refer_to(image, recording));
+    }
+    for (const auto& frame : after) {
+        auto& outcome = outcomes_.emplace_back(refer_to(frame.image, recording));
+        for (const auto& [name, value] : frame.arrays) {
+            if (!recording.published_arrays.contains(name)) continue;
+            outcome.arrays.emplace(name, value);
+            buffers_.insert(value.array.buffer.get());
+        }
+    }
+}
+
+void Program::add_pieces(Device& device, const Recording& recording) {
+    std::vector<Command> commands;
+    const auto close_graph = [&] {
+        if (!commands.empty()) pieces_.back().graph = device.make_graph(commands);
+        commands.clear();
+    };
+    for (std::size_t index = 0; index < recording.operations.size(); ++index) {
+        if (is_needless_restore(recording, index)) continue;
+        const auto& operation = recording.operations[index];
+        const auto* command = std::get_if<Command>(&operation.work);
+        if (command == nullptr) close_graph();
+        if (commands.empty()) pieces_.emplace_back().stages.first = recording.stages[index];
+
+        auto& piece = pieces_.back();
+        piece.stages.last = recording.stages[index];
+        add_operands(piece, operation, commands.size(), recording);
+        if (command != nullptr) {
+            commands.push_back(*command);
+        } else {
+            piece.call = std::get<HostCall>(operation.work);
+        }
+    }
+    close_graph();
+}
+
+void Program::add_operands(Piece& piece, const Operation& operation, std::size_t node,
+                           const Recording& recording) {
+    PatchedLaunch patched{.node = node};
+    for (const auto& operand : operation.operands) {
+        const auto frame = frame_holding(operand.buffer, recording);
+        if (!frame) {
+            const auto known = std::ranges::find(piece.operands, operand.buffer, &Operand::buffer);
+            if (known == piece.operands.end()) {
+                piece.operands.push_back(operand);
+            } else if (operand.access == Access::write) {
+                known->access = Access::write;
+            }
+            buffers_.insert(operand.buffer.get());
+        } else if (operand.form != Operand::Form::indirect) {
+            patched.arguments = std::get<Launch>(std::get<Command>(operation.work)).arguments;
+            DevicePtr address = 0;
+            std::memcpy(&address, &patched.arguments[operand.argument_offset], sizeof address);
+            patched.relocations.push_back({*frame, operand.form, operand.argument_offset,
+                                           address - operand.buffer->address()});
+        }
+    }
+    if (!patched.relocations.empty()) piece.patches.push_back(std::move(patched));
+}
+
+Program::ImageReference Program::refer_to(const Image& image, const Recording& recording) {
+    if (const auto frame = frame_holding(image.buffer, recording)) return {.frame = frame};
+    buffers_.insert(image.buffer.get());
+    return {.fixed = image};
+}
+
+bool Program::fits(const Batch& batch) const { return guard_.accepts(batch.frames()); }
+
+void Program::patch(Piece& piece, std::span<const Image> incoming) {
+    for (auto& [node, arguments, relocations] : piece.patches) {
+        for (const auto& [frame, form, argument_offset, picture_offset] : relocations) {
+            if (form == Operand::Form::image) {
+                const auto descriptor = incoming[frame].descriptor();
+                std::memcpy(&arguments[argument_offset], &descriptor, sizeof descriptor);
+            } else {
+                const DevicePtr address = incoming[frame].buffer->address() + picture_offset;
+                std::memcpy(&arguments[argument_offset], &address, sizeof address);
+            }
+        }
+        piece.graph->set_arguments(node, arguments);
+    }
+}
+
+void Program::run(Batch& batch, StageOrder& order) {
+    auto& lane = batch.lane();
+    const auto& stream = lane.stream();
+    std::vector<Image> incoming;
+    std::vector<Operand> pictures;
+    for (const auto& frame : batch.frames()) {
+        incoming.push_back(frame.image);
+        pictures.push_back({frame.image.buffer});
+    }
+    const auto resolve = [&](const ImageReference& image) {
+        return image.frame ? incoming[*image.frame] : image.fixed;
+    };
+
+    // Safe to overwrite: the lane's last batch, the last to read these, has finished.
+    for (const auto& table : tables_) {
+        std::vector<Image> images;
+        std::ranges::transform(table.images, std::back_inserter(images), resolve);
+        write_descriptors(table.descriptors, images);
+    }
+    with_operands(stream, pictures, [&] {
+        for (auto& piece : pieces_) {
+            if (piece.call) {
+                with_operands(stream, piece.operands, piece.call);
+                continue;
+            }
+            patch(piece, incoming);
+            order.before(lane, piece.stages);
+            with_operands(stream, piece.operands, [&] { stream->submit(*piece.graph); });
+            order.after(lane, piece.stages);
+        }
+    });
+    for (std::size_t index = 0; index < outcomes_.size(); ++index) {
+        auto& frame = batch.frames()[index];
+        frame.image = resolve(outcomes_[index].image);
+        for (const auto& [name, value] : outcomes_[index].arrays) frame.arrays[name] = value;
+    }
+}
+
+} // namespace kernhost

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "pipeline/replay_guard.hpp"
+#include "pipeline/stage_order.hpp"
+
+namespace kernhost {
+
+class Batch;
+
+/// A recording made ready to replay on its lane: graphs, with the model runs between them.
+/// It holds no frame's picture; each replay points the graphs at the new ones.
+class Program : Immovable {
+public:
+    /// `after` are the frames as the recorded stages left them.
+    Program(Device& device, const Recording& recording, std::span<const Frame> after);
+
+    [[nodiscard]] bool fits(const Batch& batch) const;
+    [[nodiscard]] bool uses(const Buffer& buffer) const { return buffers_.contains(&buffer); }
+
+    /// Queues the work, and leaves the frames as the stages would have.
+    void run(Batch& batch, StageOrder& order);
+
+private:
+    /// One of the incoming pictures by its frame, or else a picture that is always the same.
+    struct ImageReference {
+        std::optional<std::size_t> frame;
+        Image fixed;
+    };
+    /// A place in a launch's arguments that refers to an incoming picture.
+    struct Relocation {
+        std::size_t frame = 0;
+        Operand::Form form = Operand::Form::pointer;
+        std::size_t argument_offset = 0;
+        std::size_t picture_offset = 0;
+    };
+    struct PatchedLaunch {
+        std::size_t node = 0;
+        std::vector<std::byte> arguments;
+        std::vector<Relocation> relocations;
+    };
+    /// A graph or a host call.
+    struct Piece {
+        std::unique_ptr<Graph> graph;
+        HostCall call;
+        StageRange stages;
+        std::vector<Operand> operands;
+        std::vector<PatchedLaunch> patches;
+    };
+    struct Table {
+        Array descriptors;
+        std::vector<ImageReference> images;
+    };
+    struct Outcome {
+        ImageReference image;
+        NamedArrays arrays;
+    };
+
+    void add_pieces(Device& device, const Recording& recording);
+    void add_operands(Piece& piece, const Operation& operation, std::size_t node,
+                      const Recording& recording);
+    ImageReference refer_to(const Image& image, const Recording& recording);
+    static void patch(Piece& piece, std::span<const Image> incoming);
+
+    ReplayGuard guard_;
+    std::vector<Piece> pieces_;
+    std::vector<Table> tables_;
+    std::vector<Outcome> outcomes_;
+    std::set<const Buffer*> buffers_;
+};
+
+} // namespace kernhost

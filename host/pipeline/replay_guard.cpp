@@ -1,0 +1,36 @@
+#include "pipeline/replay_guard.hpp"
+
+#include <algorithm>
+
+namespace kernhost {
+
+ReplayGuard::ReplayGuard(const Recording& recording) {
+    for (const auto& frame : recording.before) {
+        auto& expected = frames_.emplace_back();
+        if (recording.read_layouts) expected.layout = frame.image.layout;
+        if (recording.read_sources) {
+            expected.source = frame.source;
+            expected.state_revision = frame.source->state_revision;
+        }
+        for (const auto& [name, value] : frame.arrays) {
+            expected.arrays.emplace_back(
+                name, recording.read_arrays.contains(name) ? std::optional(value) : std::nullopt);
+        }
+    }
+}
+
+bool ReplayGuard::Expected::accepts(const Frame& frame) const {
+    if (layout && *layout != frame.image.layout) return false;
+    if (source && (source != frame.source || state_revision != source->state_revision)) {
+        return false;
+    }
+    return std::ranges::equal(arrays, frame.arrays, [](const auto& wanted, const auto& found) {
+        return wanted.first == found.first && (!wanted.second || *wanted.second == found.second);
+    });
+}
+
+bool ReplayGuard::accepts(std::span<const Frame> frames) const {
+    return std::ranges::equal(frames_, frames, &Expected::accepts);
+}
+
+} // namespace kernhost

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "pipeline/recording.hpp"
+
+namespace kernhost {
+
+/// Decides whether a recording is right for other frames: they must be alike in all that the
+/// stages looked at, and may differ in the rest.
+class ReplayGuard {
+public:
+    explicit ReplayGuard(const Recording& recording);
+
+    [[nodiscard]] bool accepts(std::span<const Frame> frames) const;
+
+private:
+    struct Expected {
+        std::optional<ImageLayout> layout;
+        std::shared_ptr<const SourceState> source;
+        std::uint64_t state_revision = 0;
+        /// Every array that must be there, with its value if the stages read it.
+        std::vector<std::pair<std::string, std::optional<NamedArray>>> arrays;
+
+        [[nodiscard]] bool accepts(const Frame& frame) const;
+    };
+    std::vector<Expected> frames_;
+};
+
+} // namespace kernhost

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "pipeline/stage.hpp"
+
+namespace kernhost {
+
+struct ScheduleCounts {
+    /// Times that a stage's own code ran, to be recorded or not.
+    std::uint64_t stage_calls = 0;
+    std::uint64_t recordings = 0;
+    std::uint64_t replays = 0;
+};
+
+/// The stages in running order, with adjacent static ones merged into segments that are recorded
+/// once and then replayed. One thread at a time runs it.
+class Schedule : Immovable {
+public:
+    /// Without `replay`, static stages run like any others.
+    explicit Schedule(bool replay) : replay_(replay) {}
+
+    /// `name` is empty for the host's own stages.
+    void add(std::string name, std::unique_ptr<Stage> stage);
+    /// The stages added between these two calls run only when the group's conditions hold.
+    void begin_group(const GroupSpec& group);
+    void end_group();
+
+    /// Queues every stage's work. An error names the stage and the frame.
+    void run(Batch& batch);
+
+    [[nodiscard]] const ScheduleCounts& counts() const { return counts_; }
+
+private:
+    struct Entry {
+        std::string name;
+        std::unique_ptr<Stage> stage;
+    };
+    struct Direct {
+        std::size_t stage = 0;
+    };
+    struct Segment {
+        StageRange stages;
+    };
+    struct Gate {
+        std::int64_t every = 1;
+        std::string when;
+        std::string origin;
+        std::size_t first_stage = 0;
+        std::size_t end_stage = 0;
+        /// Where to go on when the group is skipped.
+        std::size_t end_step = 0;
+    };
+
+    void call(Batch& batch, std::size_t stage);
+    void run_segment(Batch& batch, StageRange stages);
+    std::unique_ptr<Program> record(Batch& batch, StageRange stages);
+    static bool opens(const Gate& gate, Batch& batch);
+    void mark_skipped(const Gate& gate, Batch& batch) const;
+
+    bool replay_;
+    std::vector<Entry> stages_;
+    std::vector<std::variant<Direct, Segment, Gate>> steps_;
+    std::vector<std::size_t> open_gates_;
+    bool can_extend_segment_ = false;
+    StageOrder order_;
+    ScheduleCounts counts_;
+};
+
+} // namespace kernhost

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "pipeline/batch.hpp"
+
+namespace kernhost {
+
+class Stage : Immovable {
+public:
+    virtual ~Stage() = default;
+
+    /// A static stage's work depends only on what it asks the Batch, so it can be recorded.
+    [[nodiscard]] virtual bool is_static() const = 0;
+    /// Queues the stage's work on the batch's lane.
+    virtual void run(Batch& batch) = 0;
+};
+
+} // namespace kernhost

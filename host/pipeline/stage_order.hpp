@@ -1,0 +1,30 @@
+#pragma once
+
+#include "device/device.hpp"
+
+namespace kernhost {
+
+class Lane;
+
+/// The stages that a piece of device work belongs to, by their numbers.
+struct StageRange {
+    std::size_t first = 0;
+    std::size_t last = 0;
+};
+
+/// Keeps a stage's device work on one frame from overlapping its work on the next, which is on
+/// another lane. Models are left out: each lane has its own copy, so they may overlap.
+class StageOrder {
+public:
+    void before(Lane& lane, StageRange stages);
+    void after(Lane& lane, StageRange stages);
+
+private:
+    struct Latest {
+        const Lane* lane = nullptr;
+        Event* finished = nullptr;
+    };
+    std::vector<Latest> latest_;
+};
+
+} // namespace kernhost
