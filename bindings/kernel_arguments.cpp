@@ -1,0 +1,229 @@
+#include "bindings/kernel_arguments.hpp"
+
+#include "bindings/conversions.hpp"
+#include "bindings/exchange.hpp"
+#include "core/text.hpp"
+
+#include <cmath>
+#include <cstring>
+
+namespace kernhost::python {
+namespace {
+
+constexpr std::string_view image_type = "kh::Image";
+
+bool accepts_elements(const Parameter& parameter, DType given) {
+    if (!parameter.dtype || *parameter.dtype == given) return true;
+    // Plain char stands for bytes, and its sign differs between processors.
+    if (parameter.type == "char*" || parameter.type == "const char*") return given.size == 1;
+    return given.kind == 'c' && *parameter.dtype == DType{'f', given.size / 2};
+}
+
+/// Writes one value into the arguments.
+class Packer {
+public:
+    Packer(const std::shared_ptr<Context>& context, const KernelSignature& signature,
+           std::size_t position, PackedArguments& packed)
+        : context_(context), signature_(signature), position_(position),
+          parameter_(signature.parameters[position]), packed_(packed) {}
+
+    void pack(const py::handle& value) {
+        if (parameter_.kind == Parameter::Kind::pointer) {
+            pack_pointer(value);
+        } else if (!parameter_.dtype) {
+            pack_other(value);
+        } else if (parameter_.kind == Parameter::Kind::vector) {
+            pack_vector(value, *parameter_.dtype);
+        } else {
+            pack_number(value, *parameter_.dtype, 0);
+        }
+    }
+
+private:
+    [[noreturn]] void refuse(std::string_view problem) const {
+        PyErr_Clear();
+        const auto name = parameter_.name.empty() ? "" : formatted(" '{}'", parameter_.name);
+        throw py::type_error(formatted("{}(): parameter {}{} is {}, but {}", signature_.name,
+                                       position_ + 1, name, parameter_.type, problem));
+    }
+
+    [[noreturn]] void refuse_type(const py::handle& value, std::string_view advice = {}) const {
+        refuse(formatted("it was given a value of type {}{}", type_name(value), advice));
+    }
+
+    [[noreturn]] void refuse_range(const py::handle& value) const {
+        refuse(formatted("{} is outside its range", std::string(py::str(value))));
+    }
+
+    template <class Value>
+    void store(const Value& value, std::size_t at = 0, std::size_t size = sizeof(Value)) {
+        std::memcpy(&packed_.bytes[parameter_.offset + at], &value, size);
+    }
+
+    void pack_number(const py::handle& value, DType dtype, std::size_t at) {
+        if (dtype.kind == 'f') {
+            pack_float(value, dtype.size, at);
+        } else {
+            pack_integer(value, dtype, at);
+        }
+    }
+
+    void pack_float(const py::handle& value, std::size_t size, std::size_t at) {
+        const double number = PyFloat_AsDouble(value.ptr());
+        if (PyErr_Occurred() != nullptr) refuse_type(value);
+        const auto narrow = [&](auto narrowed) {
+            if (std::isfinite(number) && !std::isfinite(static_cast<double>(narrowed))) {
+                refuse_range(value);
+            }
+            store(narrowed, at);
+        };
+        if (size == 2) narrow(static_cast<_Float16>(number));
+        if (size == 4) narrow(static_cast<float>(number));
+        if (size == 8) narrow(number);
+    }
+
+    void pack_integer(const py::handle& value, DType dtype, std::size_t at) {
+        auto integer = py::reinterpret_steal<py::object>(PyNumber_Index(value.ptr()));
+        if (!integer) {
+            PyErr_Clear();
+            if (type_name(value) != "bool") refuse_type(value); // NumPy's has no __index__.
+            integer = py::int_(PyObject_IsTrue(value.ptr()));
+        }
+        const auto bits = dtype.kind == 'b' ? 1 : 8 * dtype.size;
+        std::uint64_t stored = 0;
+        bool fits = false;
+        if (dtype.kind == 'i') {
+            const std::int64_t number = PyLong_AsLongLong(integer.ptr());
+            fits = (number >> (bits - 1)) == 0 || (number >> (bits - 1)) == -1;
+            stored = number;
+        } else {
+            stored = PyLong_AsUnsignedLongLong(integer.ptr());
+            fits = bits == 64 || (stored >> bits) == 0;
+        }
+        if (!fits || PyErr_Occurred() != nullptr) {
+            PyErr_Clear();
+            refuse_range(value);
+        }
+        store(stored, at, dtype.size);
+    }
+
+    void pack_vector(const py::handle& value, DType element) {
+        const auto count = parameter_.size / element.size;
+        if (PySequence_Check(value.ptr()) == 0 || py::len(value) != count) {
+            refuse_type(value, formatted("; pass a sequence of {} numbers", count));
+        }
+        std::size_t at = 0;
+        for (const auto& item : value) {
+            pack_number(item, element, std::exchange(at, at + element.size));
+        }
+    }
+
+    void pack_pointer(const py::handle& value) {
+        if (value.is_none()) return;
+        if (parameter_.type.ends_with("kh::Image*")) {
+            pack_image_table(value);
+            return;
+        }
+        if (py::isinstance<ScriptArray>(value)) {
+            pack_array(value.cast<const ScriptArray&>());
+            return;
+        }
+        const auto borrow =
+            current_recording() != nullptr ? Borrow::for_good : Borrow::for_one_call;
+        if (const auto array = import_array(context_, value, borrow)) {
+            pack_array(*array);
+        } else if (type_name(value) == "c_void_p") {
+            const py::object address = value.attr("value");
+            store(address.is_none() ? 0 : address.cast<DevicePtr>());
+        } else if (py::isinstance<ScriptImage>(value)) {
+            refuse_type(value, "; declare it kh::Image, or pass one of the image's planes");
+        } else {
+            refuse_type(value, "; pass a device array, such as kh.to_device() makes");
+        }
+    }
+
+    void pack_array(const ScriptArray& array) {
+        require_same_device(*context_, *array.context, "an array");
+        if (!accepts_elements(parameter_, array.view.dtype)) {
+            refuse(formatted("the array holds {}", array.view.dtype.name()));
+        }
+        if (array.read_only && !parameter_.points_to_const) {
+            refuse("the array is read-only; declare it const");
+        }
+        store(array.view.address);
+        packed_.operands.push_back({array.view.buffer,
+                                    parameter_.points_to_const ? Access::read : Access::write,
+                                    Operand::Form::pointer, parameter_.offset});
+    }
+
+    void pack_image_table(const py::handle& value) {
+        if (!py::isinstance<ScriptImageTable>(value)) refuse_type(value, "; pass batch.images");
+        const auto& table = value.cast<const ScriptImageTable&>();
+        pack_array(table.descriptors);
+        for (const auto& picture : table.images) packed_.operands.push_back({picture.image.buffer});
+    }
+
+    void pack_other(const py::handle& value) {
+        if (parameter_.type == image_type) {
+            if (!py::isinstance<ScriptImage>(value)) refuse_type(value, "; pass frame.image");
+            const auto& picture = value.cast<const ScriptImage&>();
+            require_same_device(*context_, *picture.context, "an image");
+            store(picture.image.descriptor());
+            packed_.operands.push_back(
+                {picture.image.buffer, Access::write, Operand::Form::image, parameter_.offset});
+        } else if (PyObject_CheckBuffer(value.ptr()) != 0) {
+            const std::string bytes = py::bytes(
+                py::memoryview(py::reinterpret_borrow<py::object>(value)).attr("tobytes")());
+            if (bytes.size() != parameter_.size) {
+                refuse(formatted("that takes {} bytes and the value has {}", parameter_.size,
+                                 bytes.size()));
+            }
+            std::memcpy(&packed_.bytes[parameter_.offset], bytes.data(), bytes.size());
+        } else if (py::isinstance<py::int_>(value) && parameter_.size <= 8) {
+            pack_integer(value, {'i', parameter_.size}, 0); // An enum.
+        } else if (py::isinstance<ScriptArray>(value) && parameter_.size == sizeof(DevicePtr)) {
+            pack_array(value.cast<const ScriptArray&>());
+        } else {
+            refuse_type(value, formatted("; pass its {} bytes, as a NumPy record or a ctypes "
+                                         "structure",
+                                         parameter_.size));
+        }
+    }
+
+    const std::shared_ptr<Context>& context_;
+    const KernelSignature& signature_;
+    std::size_t position_;
+    const Parameter& parameter_;
+    PackedArguments& packed_;
+};
+
+} // namespace
+
+std::string declaration_of(const KernelSignature& signature) {
+    std::vector<std::string> parameters;
+    parameters.reserve(signature.parameters.size());
+    for (const auto& parameter : signature.parameters) {
+        parameters.emplace_back(trimmed(parameter.type + " " + parameter.name));
+    }
+    return formatted("{}({})", signature.name, joined(parameters));
+}
+
+PackedArguments pack_arguments(const std::shared_ptr<Context>& context,
+                               const KernelSignature& signature, const py::args& values) {
+    const auto& parameters = signature.parameters;
+    if (values.size() != parameters.size()) {
+        const auto missing = values.size() < parameters.size()
+                                 ? formatted("; '{}' is missing", parameters[values.size()].name)
+                                 : "";
+        throw py::type_error(formatted("{} takes {} arguments, not {}{}", declaration_of(signature),
+                                       parameters.size(), values.size(), missing));
+    }
+    PackedArguments packed{.bytes = std::vector<std::byte>(signature.argument_bytes())};
+    packed.operands.reserve(parameters.size());
+    for (std::size_t position = 0; position < parameters.size(); ++position) {
+        Packer(context, signature, position, packed).pack(values[position]);
+    }
+    return packed;
+}
+
+} // namespace kernhost::python

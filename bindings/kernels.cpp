@@ -1,0 +1,171 @@
+#include "bindings/conversions.hpp"
+#include "bindings/kernel_arguments.hpp"
+#include "bindings/launch_options.hpp"
+#include "bindings/topics.hpp"
+#include "core/error.hpp"
+
+#include <pybind11/stl.h>
+
+namespace kernhost::python {
+namespace {
+
+/// Source compiled for a context. Under `check --arch` that is the named GPU, and the code for
+/// the device at hand is made only if a kernel is really launched.
+class CompiledSource : Immovable {
+public:
+    CompiledSource(std::shared_ptr<Context> context, KernelSource source,
+                   std::shared_ptr<Snapshot> snapshot)
+        : context_(std::move(context)), source_(std::move(source)), snapshot_(std::move(snapshot)) {
+        if (const auto& target = context_->checked_target) {
+            compiled_ = compile(*target);
+        } else {
+            load();
+        }
+    }
+
+    [[nodiscard]] const std::shared_ptr<Context>& context() const { return context_; }
+    [[nodiscard]] const CompiledModule& compiled() const { return compiled_; }
+
+    std::shared_ptr<const Kernel> kernel(std::size_t index) {
+        if (!module_) load();
+        return module_->kernel(compiled_.kernels.at(index).symbol);
+    }
+
+private:
+    [[nodiscard]] CompiledModule compile(const Compiler& compiler) const {
+        if (!snapshot_) return compiler.compile(source_);
+        return compiler.compile(source_, [&](const fs::path& file) -> std::optional<std::string> {
+            const auto text = snapshot_->find(file);
+            return text ? std::optional(*text) : std::nullopt;
+        });
+    }
+
+    void load() {
+        auto made = compile(context_->compiler);
+        module_ = context_->device().load_module(made.image);
+        if (compiled_.kernels.empty()) compiled_ = made;
+        for (auto& known : compiled_.kernels) {
+            for (const auto& fresh : made.kernels) {
+                if (context_->checked_target && fresh.name == known.name)
+                    known.symbol = fresh.symbol;
+            }
+        }
+        compiled_.image.clear();
+    }
+
+    std::shared_ptr<Context> context_;
+    KernelSource source_;
+    std::shared_ptr<Snapshot> snapshot_;
+    CompiledModule compiled_;
+    std::shared_ptr<Module> module_;
+};
+
+/// kh.Kernel
+struct ScriptKernel {
+    [[nodiscard]] const KernelSignature& signature() const {
+        return source->compiled().kernels[index];
+    }
+
+    std::shared_ptr<CompiledSource> source;
+    std::size_t index = 0;
+    std::shared_ptr<const Kernel> kernel;
+};
+
+std::uintptr_t foreign_stream_handle(const py::handle& stream) {
+    if (py::hasattr(stream, "__cuda_stream__"))
+        return to_shape(stream.attr("__cuda_stream__")()).at(1);
+    for (const char* name : {"cuda_stream", "ptr", "handle"}) {
+        if (py::hasattr(stream, name)) return to_integer(stream.attr(name));
+    }
+    if (py::isinstance<py::int_>(stream)) return to_integer(stream);
+    throw py::type_error(formatted("stream= takes a stream, not {}", type_name(stream)));
+}
+
+void submit(Context& context, const py::handle& stream, Operation operation) {
+    auto queue = current_queue(context);
+    std::shared_ptr<Stream> foreign;
+    if (stream && !stream.is_none()) {
+        if (!py::isinstance<ScriptStream>(stream)) {
+            foreign = context.device().borrow_stream(foreign_stream_handle(stream));
+            forbid_while_recording("launch on another library's stream");
+        } else if (const auto& own = stream.cast<const ScriptStream&>().stream;
+                   own != queue.stream()) {
+            forbid_while_recording("launch on a stream other than frame.stream");
+            queue = WorkQueue(own);
+        }
+    }
+    const py::gil_scoped_release released;
+    if (!foreign) {
+        queue.submit(std::move(operation));
+        return;
+    }
+    // Our stream stands in for it in the buffers' records, which it might not outlive.
+    with_operands(queue.stream(), operation.operands, [&] {
+        foreign->wait(*queue.stream());
+        foreign->submit(std::get<Command>(operation.work));
+        queue.stream()->wait(*foreign);
+    });
+}
+
+void launch(ScriptKernel& self, const py::args& values, const py::kwargs& keywords) {
+    if (!self.kernel) self.kernel = self.source->kernel(self.index);
+    const auto& context = self.source->context();
+    auto [bytes, operands] = pack_arguments(context, self.signature(), values);
+    const LaunchOptions options(keywords, self.signature().name,
+                                self.kernel->max_threads_per_block());
+    if (options.grid.count() == 0) return;
+    submit(
+        *context, options.stream,
+        {Launch{self.kernel, options.grid, options.block, options.shared_bytes, std::move(bytes)},
+         std::move(operands)});
+}
+
+std::shared_ptr<CompiledSource> compile_source(std::string text, const py::handle& file,
+                                               int first_line, std::vector<std::string> options,
+                                               const py::iterable& include_folders,
+                                               std::vector<std::string> instances) {
+    KernelSource source{.text = std::move(text),
+                        .file = to_path(file),
+                        .first_line = first_line,
+                        .options = std::move(options),
+                        .instances = std::move(instances)};
+    for (const auto& folder : include_folders) source.include_folders.push_back(to_path(folder));
+    const auto context = current_context();
+    const auto* parts = Scope::parts();
+    return without_gil([&] {
+        return std::make_shared<CompiledSource>(context, source,
+                                                parts != nullptr ? parts->snapshot : nullptr);
+    });
+}
+
+} // namespace
+
+void bind_kernels(py::module_& module) {
+    make_public(
+        py::class_<ScriptKernel>(module, "Kernel", "A compiled kernel, from a SourceModule.")
+            .def("__call__", &launch,
+                 "Launch the kernel with its arguments, which are checked against its C "
+                 "signature.\n\nGive threads=N or (X, Y, Z) for at least that many threads, or "
+                 "block= and grid=.\nshared= is the bytes of dynamic shared memory. stream= "
+                 "defaults to the frame's.")
+            .def_property_readonly(
+                "name", [](const ScriptKernel& self) { return self.signature().name; },
+                "The name in the source.")
+            .def("__repr__", [](const ScriptKernel& self) {
+                return formatted("<kernel {}>", declaration_of(self.signature()));
+            }));
+
+    py::class_<CompiledSource, std::shared_ptr<CompiledSource>>(module, "CompiledSource")
+        .def(py::init(&compile_source))
+        .def_property_readonly("log",
+                               [](const CompiledSource& self) { return self.compiled().log; })
+        .def("kernels", [](const std::shared_ptr<CompiledSource>& self) {
+            std::vector<ScriptKernel> kernels;
+            while (kernels.size() < self->compiled().kernels.size()) {
+                kernels.push_back({self, kernels.size()});
+            }
+            return kernels;
+        });
+}
+
+} // namespace kernhost::python

@@ -1,0 +1,58 @@
+"""Write CUDA kernels and video stages in Python, on buffers that the host lends without a copy.
+
+    import kernhost as kh
+
+    kernels = kh.SourceModule("__global__ void twice(float* a) { a[threadIdx.x] *= 2; }")
+    values = kh.to_device([1, 2, 3], "float32")
+    kernels.twice(values, threads=3)
+    print(values.numpy())
+
+A pipeline's scripts each have one `@kh.stage` function, which is given a `kh.Frame`.
+`kh.testing` runs such stages in unit tests.
+"""
+
+from _kernhost import Array, CompileError, Error, Image, ImageTable, InputError, Kernel, Stream
+
+from . import testing
+from ._arrays import Device, asarray, device, empty, full, to_device, zeros
+from ._detections import Candidates, Detection, Detections
+from ._frame import Batch, Frame
+from ._model import Model, Tensor, model, models
+from ._pictures import Color, PixelFormat
+from ._source_module import SourceModule
+from ._stage import Stage, stage
+from ._state import State
+
+__all__ = [
+    "Array",
+    "Batch",
+    "Candidates",
+    "Color",
+    "CompileError",
+    "Detection",
+    "Detections",
+    "Device",
+    "Error",
+    "Frame",
+    "Image",
+    "ImageTable",
+    "InputError",
+    "Kernel",
+    "Model",
+    "PixelFormat",
+    "SourceModule",
+    "Stage",
+    "State",
+    "Stream",
+    "Tensor",
+    "asarray",
+    "device",
+    "empty",
+    "full",
+    "model",
+    "models",
+    "stage",
+    "testing",
+    "to_device",
+    "zeros",
+]

@@ -1,0 +1,118 @@
+"""A stage function with its params, set-up and state, as the host runs it."""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import _kernhost
+from _kernhost import BatchHandle, InputError
+
+from ._frame import Batch, Frame
+from ._params import Given, Params
+from ._stage import Stage
+from ._state import State
+
+ReadFile = Callable[[Path], bytes | None]
+_FORMAT_PARAMETER = "pixel_format"
+_COMMONEST_FORMAT = "nv12"
+
+
+class _Variant:
+    """One set of params, with what `setup` returned for it."""
+
+    def __init__(self, params: dict[str, Any], setup: Callable[..., Any] | None) -> None:
+        self.params = params
+        self._setup = setup
+        self._results: dict[str | None, Any] = {}
+        wanted = inspect.signature(setup).parameters if setup else {}
+        takes_all = any(each.kind is each.VAR_KEYWORD for each in wanted.values())
+        self._arguments = {name: params[name] for name in params if takes_all or name in wanted}
+        self.depends_on_format = _FORMAT_PARAMETER in wanted and _FORMAT_PARAMETER not in params
+        self.result(_COMMONEST_FORMAT if self.depends_on_format else None)
+
+    def result(self, pixel_format: str | None) -> Any:
+        if self._setup and pixel_format not in self._results:
+            extra = {_FORMAT_PARAMETER: pixel_format} if pixel_format else {}
+            call = partial(self._setup, **self._arguments, **extra)
+            self._results[pixel_format] = _kernhost.call_outside_stage(call)
+        return self._results.get(pixel_format)
+
+
+def _find_setup(stage: Stage, params: Params) -> Callable[..., Any] | None:
+    setup = inspect.unwrap(stage.function).__globals__.get("setup")
+    if not inspect.isfunction(setup):
+        return None
+    known = [*params.names, _FORMAT_PARAMETER]
+    for name, parameter in inspect.signature(setup).parameters.items():
+        required = parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
+        if required and name not in known:
+            raise InputError(
+                f"{setup.__code__.co_filename}:{setup.__code__.co_firstlineno}: setup() asks for "
+                f"'{name}', which is not one of the stage's params{_kernhost.suggestion(name, known)}"
+            )
+    return setup
+
+
+def _paths_in(value: object) -> list[Path]:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return [path for item in value for path in _paths_in(item)]
+    return [value] if isinstance(value, Path) else []
+
+
+class BoundStage:
+    def __init__(
+        self,
+        stage: Stage,
+        params: Params,
+        given: Mapping[str, Given],
+        by_source: Sequence[Mapping[str, Given]],
+        read: ReadFile,
+    ) -> None:
+        self.static = stage.static
+        self.states: defaultdict[int, State] = defaultdict(State)
+        self._stage, self._params, self._given, self._read = stage, params, given, read
+        self._setup = _find_setup(stage, params)
+        self._own = {number: self._variant(own) for number, own in enumerate(by_source) if own}
+        # A param may be left to the sources, as long as each of them gives it.
+        needs_shared = not by_source or not all(by_source)
+        self._shared = self._variant({}) if needs_shared else None
+
+    def _variant(self, own: Mapping[str, Given]) -> _Variant:
+        values = self._params.resolve({**self._given, **own})
+        for path in _paths_in(values):
+            self._read(path)  # Data files are part of the version.
+        return _Variant(values, self._setup)
+
+    def _variant_for(self, handle: BatchHandle, frame: int) -> _Variant:
+        # Asking for the source would tie a recording to it, so do that only if it matters.
+        own = self._own.get(handle.source_number(frame)) if self._own else None
+        if own is None and self._shared is None:
+            self._shared = self._variant({})
+        variant = own or self._shared
+        assert variant is not None
+        if variant.depends_on_format:
+            variant.result(handle.image(frame).format)
+        return variant
+
+    def state_of(self, handle: BatchHandle, frame: int) -> State:
+        return self.states[handle.source_number(frame)]
+
+    def setup_for(self, handle: BatchHandle, frame: int) -> Any:
+        variant = self._variant_for(handle, frame)
+        return variant.result(handle.image(frame).format if variant.depends_on_format else None)
+
+    def run(self, handle: BatchHandle) -> None:
+        function = self._stage.function
+        if not self._stage.batch:
+            for frame in range(handle.size()):
+                function(Frame(handle, frame, self), **self._variant_for(handle, frame).params)
+            return
+        variant, *others = {self._variant_for(handle, frame) for frame in range(handle.size())}
+        if others:
+            raise InputError("sources with different params cannot share a batch")
+        function(Batch(handle, None, self), **variant.params)

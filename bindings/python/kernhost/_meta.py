@@ -1,0 +1,37 @@
+"""Writes `frame.meta` as JSON."""
+
+import json
+import math
+from collections.abc import Mapping
+from os import PathLike, fspath
+
+import numpy as np
+from _kernhost import Array
+
+_MAX_DEPTH = 32
+
+
+def _plain(value: object, where: str, depth: int) -> object:
+    if depth > _MAX_DEPTH:
+        raise ValueError(f"frame.meta nests deeper than {_MAX_DEPTH} levels, or contains itself")
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Array | np.ndarray | np.generic):
+        return _plain(np.asarray(value).tolist(), where, depth + 1)
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item, f"{where}[{key!r}]", depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, where, depth + 1) for item in value]
+    if isinstance(value, PathLike):
+        return fspath(value)
+    raise TypeError(
+        f"{where} holds a {type(value).__name__}, but a record takes only numbers, strings, "
+        "lists, dicts and arrays"
+    )
+
+
+def to_json(meta: Mapping[str, object]) -> bytes:
+    text = json.dumps(_plain(meta, "frame.meta", 0), ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="replace")

@@ -1,0 +1,187 @@
+"""Checks a stage's params against its annotations."""
+
+import enum
+import inspect
+import json
+import types
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple
+
+import _kernhost
+from _kernhost import InputError
+
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Given(NamedTuple):
+    """A param as the user wrote it: JSON whose scalars are all strings."""
+
+    json: str
+    origin: str
+    folder: str
+
+
+class _MismatchError(Exception):
+    pass
+
+
+def _integer(text: str) -> int:
+    try:
+        return int(text, 16 if text.lower().startswith("0x") else 10)
+    except ValueError:
+        if float(text).is_integer():
+            return int(float(text))
+        raise
+
+
+def _guessed(value: Any) -> Any:
+    """What a value with no annotation looks like."""
+    if isinstance(value, list):
+        return [_guessed(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _guessed(item) for key, item in value.items()}
+    for kind in (int, float):
+        try:
+            return kind(value)
+        except (TypeError, ValueError):
+            continue
+    return _TRUTH.get(value.lower(), value) if value else value
+
+
+def _scalar(text: str, kind: Any, folder: Path) -> Any:
+    if kind is bool:
+        return _TRUTH[{"1": "true", "0": "false"}.get(text, text.lower())]
+    if kind is int:
+        return _integer(text)
+    if kind is float:
+        return float(text.lower().replace(".inf", "inf"))
+    if kind is str:
+        return text
+    if kind is Path:
+        return folder / Path(text).expanduser()
+    return {name.lower(): choice for name, choice in _choices(kind).items()}[text.lower()]
+
+
+def _choices(kind: Any) -> dict[str, Any]:
+    if typing.get_origin(kind) is Literal:
+        return {str(choice): choice for choice in typing.get_args(kind)}
+    if isinstance(kind, enum.EnumType):
+        return dict(kind.__members__)
+    return {}
+
+
+def _converted(value: Any, kind: Any, folder: Path) -> Any:
+    origin, arguments = typing.get_origin(kind) or kind, typing.get_args(kind)
+    if kind is Any or kind is object:
+        return _guessed(value)
+    if origin is Annotated:
+        return _converted(value, arguments[0], folder)
+    if origin in (typing.Union, types.UnionType):
+        # Any text is a str, so that comes last.
+        for option in sorted(arguments, key=lambda each: each is str):
+            try:
+                return _converted(value, option, folder)
+            except _MismatchError:
+                continue
+    elif kind is types.NoneType:
+        if value is None:
+            return None
+    elif origin in (list, tuple, set, frozenset, Sequence):
+        if isinstance(value, list):
+            return _collection(value, origin, arguments, folder)
+    elif origin in (dict, Mapping):
+        if isinstance(value, dict):
+            keys, items = arguments or (str, Any)
+            return {_converted(k, keys, folder): _converted(v, items, folder) for k, v in value.items()}
+    elif isinstance(value, str):
+        try:
+            return _scalar(value, kind, folder)
+        except (KeyError, ValueError):
+            pass
+    raise _MismatchError
+
+
+def _collection(values: list[Any], origin: Any, arguments: tuple[Any, ...], folder: Path) -> Any:
+    is_fixed = origin is tuple and arguments and arguments[-1] is not Ellipsis
+    kinds = arguments if is_fixed else [arguments[0] if arguments else Any] * len(values)
+    if len(kinds) != len(values):
+        raise _MismatchError
+    items = [_converted(item, kind, folder) for item, kind in zip(values, kinds, strict=True)]
+    return items if origin is Sequence else origin(items)
+
+
+def _kind_text(kind: Any) -> str:
+    if typing.get_origin(kind) in (typing.Union, types.UnionType):
+        return " or ".join(_kind_text(option) for option in typing.get_args(kind))
+    if choices := _choices(kind):
+        return "one of " + ", ".join(choices)
+    if kind is types.NoneType:
+        return "null"
+    return kind.__name__ if isinstance(kind, type) else str(kind).replace("typing.", "")
+
+
+class Params:
+    """The params that a stage function declares."""
+
+    def __init__(self, function: Callable[..., object], stage: str, origin: str) -> None:
+        self._stage, self._origin = stage, origin
+        code = inspect.unwrap(function).__code__
+        self._script_folder = Path(code.co_filename).parent
+        parameters = list(inspect.signature(function, eval_str=True).parameters.values())
+        if not parameters:
+            raise InputError(
+                f"{code.co_filename}:{code.co_firstlineno}: a stage function takes the frame as "
+                "its first parameter"
+            )
+        self._takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
+        self._declared = {
+            each.name: each
+            for each in parameters[1:]
+            if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
+        }
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._declared)
+
+    def resolve(self, given: Mapping[str, Given]) -> dict[str, Any]:
+        """Every param's value. Raises InputError, naming where the user wrote the wrong one."""
+        values = {name: self._value(name, each) for name, each in given.items()}
+        for name, parameter in self._declared.items():
+            if name in values:
+                continue
+            if parameter.default is parameter.empty:
+                raise InputError(
+                    f"{self._origin}: the stage '{self._stage}' needs the param '{name}'; give it "
+                    f"under 'params:', or as --set {self._stage}.{name}=VALUE"
+                )
+            is_path = isinstance(parameter.default, Path)
+            values[name] = self._script_folder / parameter.default if is_path else parameter.default
+        return values
+
+    def _kind(self, name: str) -> Any:
+        parameter = self._declared.get(name)
+        if parameter is None:
+            return Any
+        if parameter.annotation is not parameter.empty:
+            optional = parameter.default is None
+            return typing.Optional[parameter.annotation] if optional else parameter.annotation  # noqa: UP045
+        by_default = (bool, float, str, Path)
+        return next((kind for kind in by_default if isinstance(parameter.default, kind)), Any)
+
+    def _value(self, name: str, given: Given) -> Any:
+        if name not in self._declared and not self._takes_any:
+            hint = _kernhost.suggestion(name, self.names) or "; it takes none"
+            raise InputError(f"{given.origin}: the stage '{self._stage}' has no param '{name}'{hint}")
+        value, kind = json.loads(given.json), self._kind(name)
+        try:
+            return _converted(value, kind, Path(given.folder))
+        except _MismatchError:
+            shown = "nothing" if value is None else repr(value)
+            comma = " (write decimals with a point)" if kind is float and "," in shown else ""
+            raise InputError(
+                f"{given.origin}: the param '{name}' of the stage '{self._stage}' takes "
+                f"{_kind_text(kind)}, not {shown}{comma}"
+            ) from None

@@ -1,0 +1,154 @@
+"""One version of a pipeline's scripts, in a module namespace of its own.
+
+Scripts and the local modules that they import are read through the pipeline's snapshot, and named
+under a prefix that no other version uses, so two versions can be loaded side by side.
+"""
+
+import builtins
+import importlib.util
+import itertools
+import linecache
+import sys
+from collections.abc import Mapping, Sequence
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import _kernhost
+from _kernhost import InputError
+
+from ._bound_stage import BoundStage, ReadFile
+from ._params import Given, Params
+from ._stage import Stage
+
+_version_numbers = itertools.count(1)
+RawParams = Mapping[str, tuple[str, str, str]]
+
+
+class Version:
+    """Also the import system's finder and loader for the modules under its prefix."""
+
+    def __init__(self, read: ReadFile) -> None:
+        self.stages: dict[str, BoundStage] = {}
+        self._read = read
+        self._prefix = f"_kernhost_version_{next(_version_numbers)}_"
+        self._packages: dict[Path, str] = {}
+        self._script_numbers = itertools.count(1)
+        sys.meta_path.insert(0, self)
+
+    def close(self) -> None:
+        sys.meta_path.remove(self)
+        for name in [name for name in sys.modules if name.startswith(self._prefix)]:
+            # Cleared, so that the files and device memory that a script holds go now.
+            vars(sys.modules.pop(name)).clear()
+        self.stages.clear()
+
+    def import_stage(self, file: str) -> Stage:
+        """Runs the script afresh, so that two stages made from one file share no globals."""
+        path = Path(file).absolute()
+        name = f"{self._package_for(path.parent)}.script_{next(self._script_numbers)}"
+        module = sys.modules[name] = importlib.util.module_from_spec(self._spec(name, path))
+        self.exec_module(module)
+        stages = {
+            value: key
+            for key, value in vars(module).items()
+            if isinstance(value, Stage) and value.function.__module__ == name
+        }
+        if not stages:
+            raise InputError(f"{file}: no function is marked as the stage; put @kh.stage above one")
+        if len(stages) > 1:
+            names = " and ".join(stages.values())
+            raise InputError(f"{file}: a script has one @kh.stage function, but this has {names}")
+        return next(iter(stages))
+
+    def bind(
+        self, stage: Stage, name: str, origin: str, given: RawParams, by_source: Sequence[RawParams]
+    ) -> BoundStage:
+        shared, *own = (
+            {key: Given(*value) for key, value in params.items()} for params in (given, *by_source)
+        )
+        params = Params(stage.function, name, origin)
+        self.stages[name] = BoundStage(stage, params, shared, own, self._read)
+        return self.stages[name]
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        if not name.startswith(self._prefix) or not path:
+            return None
+        base = Path(path[0]) / name.rpartition(".")[2]
+        if file := self._source_of(base):
+            return self._spec(name, file)
+        return self._namespace(name, base) if base.is_dir() else None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        file = str(module.__file__)
+        source = self._read(Path(file)) or b""
+        if source.startswith((b"\xff\xfe", b"\xfe\xff")):
+            source = source.decode("utf-16").encode()
+        code = compile(source, file, "exec", dont_inherit=True)
+        # Tracebacks show the text that is running, whatever has happened to the file since.
+        lines = importlib.util.decode_source(source).splitlines(keepends=True)
+        linecache.cache[file] = (len(source), None, lines, file)
+        root = module.__name__.partition(".")[0]
+        folder = next(folder for folder, package in self._packages.items() if package == root)
+        vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._importer(folder)}
+        exec(code, vars(module))
+
+    def _source_of(self, base: Path) -> Path | None:
+        files = (base / "__init__.py", base.parent / f"{base.name}.py")
+        return next((file for file in files if self._read(file) is not None), None)
+
+    def _spec(self, name: str, file: Path) -> ModuleSpec:
+        spec = ModuleSpec(name, self, origin=str(file))  # type: ignore[arg-type]
+        spec.has_location = True
+        if file.name == "__init__.py":
+            spec.submodule_search_locations = [str(file.parent)]
+        return spec
+
+    @staticmethod
+    def _namespace(name: str, folder: Path) -> ModuleSpec:
+        spec = ModuleSpec(name, None)
+        spec.submodule_search_locations = [str(folder)]
+        return spec
+
+    def _package_for(self, folder: Path) -> str:
+        if folder not in self._packages:
+            name = self._packages[folder] = f"{self._prefix}{len(self._packages)}"
+            sys.modules[name] = importlib.util.module_from_spec(self._namespace(name, folder))
+        return self._packages[folder]
+
+    def _home_of(self, top: str, folder: Path) -> Path | None:
+        """The script's folder comes first, as with `python`; the shipped scripts come last."""
+        if top in sys.builtin_module_names or top == "kernhost":
+            return None
+        if self._source_of(folder / top):
+            return folder
+        shipped = Path(_kernhost.shipped_scripts())
+        if top in sys.modules or importlib.util.find_spec(top):
+            return None
+        if self._source_of(shipped / top):
+            return shipped
+        return folder if (folder / top).is_dir() else None
+
+    def _importer(self, folder: Path) -> Any:
+        def local_import(
+            name: str,
+            globals: Mapping[str, object] | None = None,
+            locals: Mapping[str, object] | None = None,
+            fromlist: Sequence[str] = (),
+            level: int = 0,
+        ) -> ModuleType:
+            top = name.partition(".")[0]
+            home = self._home_of(top, folder) if level == 0 else None
+            if home is None:
+                return __import__(name, globals, locals, fromlist, level)
+            package = self._package_for(home)
+            module = __import__(f"{package}.{name}", fromlist=fromlist or ["__name__"])
+            return module if fromlist else sys.modules[f"{package}.{top}"]
+
+        return local_import

@@ -1,0 +1,113 @@
+#include "bindings/script_stage.hpp"
+
+#include "bindings/script_objects.hpp"
+#include "core/error.hpp"
+
+namespace kernhost::python {
+namespace {
+
+std::string describe(const py::error_already_set& error) {
+    if (error.trace()) PyException_SetTraceback(error.value().ptr(), error.trace().ptr());
+    return py::bytes(py::module_::import("kernhost._errors").attr("describe")(error.value()));
+}
+
+bool is_input_error(const py::error_already_set& error) {
+    return error.matches(py::module_::import("_kernhost").attr("InputError"));
+}
+
+class ScriptStage final : public Stage {
+public:
+    ScriptStage(const PipelineParts& parts, const py::object& loaded)
+        : parts_(parts), static_(loaded.attr("static").cast<bool>()),
+          run_(share(loaded.attr("run"))),
+          meta_json_(share(py::module_::import("kernhost._meta").attr("to_json"))) {}
+
+    [[nodiscard]] bool is_static() const override { return static_; }
+
+    void run(Batch& batch) override {
+        const py::gil_scoped_acquire gil;
+        const Scope scope(&parts_, &batch);
+        const auto handle = std::make_shared<BatchHandle>(parts_.context, &batch);
+        const std::unique_ptr<BatchHandle, void (*)(BatchHandle*)> expiry(
+            handle.get(), [](BatchHandle* ended) { ended->batch = nullptr; });
+        try {
+            (*run_)(handle);
+            if (handle->touched_meta) write_meta(batch);
+        } catch (const py::error_already_set& error) {
+            if (is_input_error(error)) throw InputError("{}", describe(error));
+            throw Error("{}", describe(error));
+        }
+    }
+
+private:
+    // After each stage, so that a value that JSON cannot hold is blamed on the right one.
+    void write_meta(Batch& batch) const {
+        for (auto& frame : batch.frames()) {
+            if (const auto* meta = static_cast<py::object*>(frame.script_meta.get())) {
+                frame.meta_json = py::bytes((*meta_json_)(*meta));
+            }
+        }
+    }
+
+    const PipelineParts& parts_;
+    bool static_;
+    std::shared_ptr<py::object> run_;
+    std::shared_ptr<py::object> meta_json_;
+};
+
+py::dict to_python(const Params& params) {
+    py::dict values;
+    for (const auto& [name, param] : params) {
+        values[path_text(name)] =
+            py::make_tuple(param.json, path_text(param.origin), path_text(param.folder));
+    }
+    return values;
+}
+
+py::object make_version(const std::shared_ptr<Snapshot>& snapshot) {
+    const py::cpp_function read([snapshot](const py::handle& file) -> py::object {
+        const auto bytes = snapshot->find(to_path(file));
+        return bytes ? py::object(py::bytes(*bytes)) : py::none();
+    });
+    return py::module_::import("kernhost._version").attr("Version")(read);
+}
+
+} // namespace
+
+PythonScriptLoader::PythonScriptLoader(const PipelineParts& parts,
+                                       std::shared_ptr<py::object> given_stage)
+    : parts_(parts), given_stage_(std::move(given_stage)) {}
+
+PythonScriptLoader::~PythonScriptLoader() {
+    if (!version_ || Py_IsInitialized() == 0) return;
+    const py::gil_scoped_acquire gil;
+    PyObject* result = PyObject_CallMethod(version_->ptr(), "close", nullptr);
+    if (result == nullptr) PyErr_Clear(); // Only while the interpreter is shutting down.
+    Py_XDECREF(result);
+}
+
+std::unique_ptr<Stage> PythonScriptLoader::load(const ScriptSpec& script) {
+    const py::gil_scoped_acquire gil;
+    const Scope scope(&parts_, nullptr);
+    if (!version_) version_ = share(make_version(parts_.snapshot));
+    py::list by_source;
+    for (const auto& source : parts_.sources) {
+        const auto own = source.params.find(script.name);
+        by_source.append(to_python(own == source.params.end() ? Params{} : own->second));
+    }
+    try {
+        const auto stage =
+            given_stage_ ? *given_stage_ : version_->attr("import_stage")(path_text(script.file));
+        return std::make_unique<ScriptStage>(
+            parts_, version_->attr("bind")(stage, path_text(script.name), path_text(script.origin),
+                                           to_python(script.params), by_source));
+    } catch (const py::error_already_set& error) {
+        throw InputError("{}", describe(error));
+    }
+}
+
+std::unique_ptr<ScriptLoader> make_script_loader(const PipelineParts& parts) {
+    return std::make_unique<PythonScriptLoader>(parts);
+}
+
+} // namespace kernhost::python

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "bindings/scope.hpp"
+
+namespace kernhost::python {
+
+/// Loads one version of a pipeline's scripts, into a module namespace of their own.
+class PythonScriptLoader final : public ScriptLoader {
+public:
+    /// With `given_stage`, a kh.Stage, that is used instead of importing any script.
+    explicit PythonScriptLoader(const PipelineParts& parts,
+                                std::shared_ptr<py::object> given_stage = nullptr);
+    ~PythonScriptLoader() override;
+
+    std::unique_ptr<Stage> load(const ScriptSpec& script) override;
+
+    /// The Python half, a kernhost._version.Version; None until a script has been loaded.
+    [[nodiscard]] py::object version() const { return version_ ? *version_ : py::none(); }
+
+private:
+    const PipelineParts& parts_;
+    std::shared_ptr<py::object> given_stage_;
+    std::shared_ptr<py::object> version_;
+};
+
+} // namespace kernhost::python

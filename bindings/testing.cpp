@@ -1,0 +1,153 @@
+#include "bindings/script_objects.hpp"
+#include "bindings/script_stage.hpp"
+#include "bindings/topics.hpp"
+#include "media/scene.hpp"
+#include "pipeline/overrides.hpp"
+#include "pipeline/pipeline_file.hpp"
+#include "pipeline/record.hpp"
+
+#include <pybind11/numpy.h>
+#include <pybind11/stl.h>
+
+#include <algorithm>
+
+namespace kernhost::python {
+namespace {
+
+/// A frame that belongs to no pipeline, for kh.Frame.from_numpy.
+struct LoneFrame {
+    LoneFrame(Context& context, Frame frame)
+        : lane(context.resources, context.default_stream),
+          batch(context, lane, {std::move(frame)}) {}
+
+    Lane lane;
+    Batch batch;
+};
+
+std::shared_ptr<BatchHandle> lone_frame(const ScriptImage& picture, const std::string& source,
+                                        std::int64_t index, double time) {
+    const auto owner = std::make_shared<LoneFrame>(
+        *picture.context, Frame{.source = std::make_shared<SourceState>(SourceSpec{.name = source}),
+                                .index = index,
+                                .time = time,
+                                .image = picture.image});
+    return std::make_shared<BatchHandle>(picture.context, &owner->batch, owner);
+}
+
+/// A real pipeline on one lane, fed by hand.
+class Rig : Immovable {
+public:
+    /// A picture, its source's name, index and time, and arrays as if from an earlier stage.
+    using Input = std::tuple<ScriptImage, std::string, std::int64_t, double,
+                             std::map<std::string, ScriptArray>>;
+
+    /// `stage` is None, or a kh.Stage that stands in for the one script that `pipeline` names.
+    Rig(const std::string& pipeline, const py::object& stage, std::vector<std::string> models,
+        const std::vector<std::string>& settings, bool replay)
+        : context_(current_context()) {
+        auto spec =
+            stage.is_none()
+                ? read_pipeline(pipeline, context_->layout)
+                : PipelineSpec{.stages = {{ScriptSpec{.name = pipeline, .origin = pipeline}}}};
+        replace_inputs_and_outputs(spec, {.models = std::move(models)});
+        apply_settings(spec, settings);
+        for (const auto& source : spec.sources) add_source(source);
+
+        const auto given = stage.is_none() ? nullptr : share(stage);
+        const auto make_loader = [&](const PipelineParts& parts) {
+            auto loader = std::make_unique<PythonScriptLoader>(parts, given);
+            loader_ = loader.get();
+            return loader;
+        };
+        const py::gil_scoped_release released;
+        pipeline_ = std::make_unique<Pipeline>(spec, context_, make_loader,
+                                               PipelineOptions{.lanes = 1, .replay = replay});
+    }
+
+    ~Rig() { drop_batch(); }
+
+    /// Runs the inputs as one batch and waits for it. The handle lasts until the next call.
+    std::shared_ptr<BatchHandle> run(const std::vector<Input>& inputs) {
+        drop_batch();
+        std::vector<Frame> frames;
+        for (const auto& [picture, source, index, time, arrays] : inputs) {
+            require_same_device(*context_, *picture.context, "the picture");
+            auto& frame = frames.emplace_back(source_named(source), index, time);
+            frame.image = picture.image;
+            for (const auto& [name, array] : arrays) frame.arrays[name] = {array.view};
+        }
+        without_gil([&] {
+            batch_ = pipeline_->submit(*pipeline_->lanes().front(), std::move(frames));
+            Pipeline::wait(*batch_);
+        });
+        handle_ = std::make_shared<BatchHandle>(context_, batch_.get());
+        return handle_;
+    }
+
+    [[nodiscard]] std::string record(std::size_t frame) const {
+        return make_result(handle_->get().frames().at(frame)).record;
+    }
+
+    [[nodiscard]] std::size_t source_number(const std::string& name) {
+        return source_named(name)->number;
+    }
+    [[nodiscard]] py::object version() const { return loader_->version(); }
+    [[nodiscard]] const Pipeline& pipeline() const { return *pipeline_; }
+
+private:
+    void drop_batch() {
+        if (handle_) handle_->batch = nullptr;
+        batch_.reset();
+    }
+
+    std::shared_ptr<SourceState> add_source(const SourceSpec& spec) {
+        return sources_.emplace_back(std::make_shared<SourceState>(spec, sources_.size()));
+    }
+
+    std::shared_ptr<SourceState> source_named(const std::string& name) {
+        const auto found = std::ranges::find_if(
+            sources_, [&](const auto& source) { return source->spec.name == name; });
+        return found != sources_.end() ? *found : add_source({.name = name});
+    }
+
+    std::shared_ptr<Context> context_;
+    std::vector<std::shared_ptr<SourceState>> sources_;
+    std::unique_ptr<Pipeline> pipeline_;
+    PythonScriptLoader* loader_ = nullptr;
+    std::unique_ptr<Batch> batch_;
+    std::shared_ptr<BatchHandle> handle_;
+};
+
+py::tuple scene(std::int64_t index, int width, int height, int objects, std::uint64_t seed) {
+    check_picture_size(width, height);
+    const SceneOptions options{.width = width, .height = height, .objects = objects, .seed = seed};
+    py::array_t<std::uint8_t> picture({height, width, 3});
+    auto* pixels = reinterpret_cast<std::byte*>(picture.mutable_data());
+    without_gil([&] { render_scene(options, index, pixels, std::size_t{3} * width); });
+    py::list truth;
+    for (const auto& [id, class_id, box] : scene_objects(options, index)) {
+        truth.append(py::make_tuple(id, class_id, py::tuple(py::cast(box))));
+    }
+    return py::make_tuple(picture, truth);
+}
+
+} // namespace
+
+void bind_testing(py::module_& module) {
+    module.def("lone_frame", &lone_frame);
+    module.def("scene", &scene);
+    py::class_<Rig>(module, "Rig")
+        .def(py::init<const std::string&, const py::object&, std::vector<std::string>,
+                      const std::vector<std::string>&, bool>())
+        .def("run", &Rig::run)
+        .def("record", &Rig::record)
+        .def("source_number", &Rig::source_number)
+        .def("version", &Rig::version)
+        .def("hash", [](const Rig& self) { return self.pipeline().version(); })
+        .def("counts", [](const Rig& self) {
+            const auto& [stage_calls, recordings, replays] = self.pipeline().counts();
+            return py::make_tuple(stage_calls, recordings, replays);
+        });
+}
+
+} // namespace kernhost::python

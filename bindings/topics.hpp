@@ -1,0 +1,19 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+// Each file of the bindings adds one topic to the private module `_kernhost`.
+
+namespace kernhost::python {
+
+void bind_arrays(pybind11::module_& module);
+void bind_images(pybind11::module_& module);
+void bind_kernels(pybind11::module_& module);
+void bind_batches(pybind11::module_& module);
+void bind_models(pybind11::module_& module);
+void bind_testing(pybind11::module_& module);
+
+/// Makes `help()` and tracebacks name the class as users import it.
+inline void make_public(const pybind11::handle& type) { type.attr("__module__") = "kernhost"; }
+
+} // namespace kernhost::python
