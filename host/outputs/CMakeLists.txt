@@ -1,0 +1,1 @@
+add_component(outputs kernhost_pipeline)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace kernhost {
+
+/// Runs the command that `arguments` name, and returns the exit status.
+int run_command_line(std::vector<std::string> arguments);
+
+} // namespace kernhost

@@ -1,0 +1,65 @@
+#include "app/progress.hpp"
+
+#include "core/log.hpp"
+
+#include <cstdio>
+#include <numeric>
+
+namespace kernhost {
+namespace {
+
+constexpr std::int64_t bar_width = 30;
+constexpr std::chrono::milliseconds redraw_interval{100};
+
+std::string counted(std::int64_t count, std::string_view noun) {
+    return formatted("{} {}{}", count, noun, std::string_view(count == 1 ? "" : "s"));
+}
+
+} // namespace
+
+void Progress::start(std::span<const SourceSummary> sources) {
+    cursors_.assign(sources.size(), 0);
+    total_ = 0;
+    for (const auto& source : sources) {
+        total_ = total_ && source.frame_count ? std::optional(*total_ + *source.frame_count)
+                                              : std::nullopt;
+    }
+    started_ = latest_ = Clock::now();
+}
+
+void Progress::write(const FrameResult& result) {
+    cursors_.at(result.source) = result.index + 1;
+    detections_ += result.detection_count;
+    latest_ = Clock::now();
+    if (show_bar_ && latest_ - drawn_ >= redraw_interval) {
+        drawn_ = latest_;
+        draw_bar();
+    }
+}
+
+void Progress::finish() {
+    if (frames() == 0) return;
+    log::info("{} and {} in {:.1f} s ({:.1f} frames/s)", counted(frames(), "frame"),
+              counted(static_cast<std::int64_t>(detections_), "detection"), seconds(),
+              static_cast<double>(frames()) / seconds());
+}
+
+std::int64_t Progress::frames() const { return std::reduce(cursors_.begin(), cursors_.end()); }
+
+double Progress::seconds() const {
+    return std::chrono::duration<double>(latest_ - started_).count();
+}
+
+void Progress::draw_bar() const {
+    const auto done = frames();
+    auto line = counted(done, "frame");
+    if (total_ && *total_ >= done) {
+        const auto filled = done * bar_width / *total_;
+        line = formatted("[{}{}] {}/{} frames", std::string(filled, '#'),
+                         std::string(bar_width - filled, '.'), done, *total_);
+    }
+    line = formatted("\r{}  {:.1f}/s\x1b[K", line, static_cast<double>(done) / seconds());
+    std::ignore = std::fputs(line.c_str(), stderr);
+}
+
+} // namespace kernhost

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "pipeline/sink.hpp"
+
+#include <chrono>
+
+namespace kernhost {
+
+/// Keeps each source's cursor, shows a bar on a terminal, and logs the closing summary.
+class Progress final : public Sink {
+public:
+    explicit Progress(bool show_bar) : show_bar_(show_bar) {}
+
+    void start(std::span<const SourceSummary> sources) override;
+    void write(const FrameResult& result) override;
+    void finish() override;
+
+    /// The frames that have been written, over all sources.
+    [[nodiscard]] std::int64_t frames() const;
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    [[nodiscard]] double seconds() const;
+    void draw_bar() const;
+
+    bool show_bar_;
+    /// For each source, the first frame that has no record yet.
+    std::vector<std::int64_t> cursors_;
+    std::optional<std::int64_t> total_;
+    std::size_t detections_ = 0;
+    Clock::time_point started_;
+    Clock::time_point latest_;
+    Clock::time_point drawn_;
+};
+
+} // namespace kernhost

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "pipeline/sink.hpp"
+#include "pipeline/spec.hpp"
+
+namespace kernhost {
+
+/// A pipeline's outputs, by what they need: the supervisor can write records, but pictures exist
+/// only where the frames are.
+struct Sinks {
+    std::vector<std::unique_ptr<Sink>> records;
+    std::vector<std::unique_ptr<Sink>> pictures;
+};
+
+/// Touches no file. Throws InputError for a target of no known kind, one that cannot be written,
+/// or one that is also an input.
+Sinks make_sinks(const PipelineSpec& spec);
+
+} // namespace kernhost
