@@ -22,6 +22,7 @@ UNWANTED_EXTENSIONS = (
 ).split()
 # Static libraries and Windows launchers come in the wheels too.
 UNWANTED_IN_WHEELS = ("tests", "bin", "*.a", "*.exe")
+NEEDED_BY_NUMPY_TESTING = "numpy/_core/tests/_natype.py"
 # Seldom imported, and their bytecode would add 3 MB to the file.
 COMPILED_ON_FIRST_USE = (
     "pydoc_data",
@@ -78,6 +79,7 @@ class ThirdParty:
         bundled = root / "bundled"
         self._add_python(bundled)
         copy_tree(self.toolchain / "wheels/bundled", root / SITE_PACKAGES, UNWANTED_IN_WHEELS)
+        copy_file(self.toolchain / "wheels/bundled" / NEEDED_BY_NUMPY_TESTING, root / SITE_PACKAGES / NEEDED_BY_NUMPY_TESTING)
         self._add_libraries(bundled)
         self._add_licences(root / "share/licenses")
         compile_bytecode(bundled / STANDARD_LIBRARY, root, COMPILED_ON_FIRST_USE)
