@@ -59,6 +59,7 @@ void add_sites(const std::vector<fs::path>& sites) {
     const py::list path = py::module_::import("sys").attr("path");
     for (const auto& site : sites) {
         if (const auto entry = path_text(site); !path.contains(entry)) path.attr("append")(entry);
+        py::module_::import("_kernhost_sites").attr("watch")(path_text(site));
     }
 }
 

@@ -82,5 +82,6 @@ PYBIND11_MODULE(_kernhost, module) { // NOLINT
     bind_kernels(module);
     bind_batches(module);
     bind_models(module);
+    bind_installation(module);
     bind_testing(module);
 }

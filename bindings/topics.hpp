@@ -11,6 +11,7 @@ void bind_images(pybind11::module_& module);
 void bind_kernels(pybind11::module_& module);
 void bind_batches(pybind11::module_& module);
 void bind_models(pybind11::module_& module);
+void bind_installation(pybind11::module_& module);
 void bind_testing(pybind11::module_& module);
 
 /// Makes `help()` and tracebacks name the class as users import it.

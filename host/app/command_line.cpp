@@ -89,6 +89,7 @@ int dispatch(std::vector<std::string> arguments) {
     std::string folder;
     bool verbose = false;
     bool quiet = false;
+    bool json = false;
 
     CLI::App app("Runs YOLO and your own CUDA kernels on video, from Python scripts.", "kernhost");
     app.fallthrough()->allow_extras()->require_subcommand(0, 1);
@@ -107,6 +108,9 @@ int dispatch(std::vector<std::string> arguments) {
         ->type_name("sm_XY");
     auto* init = app.add_subcommand("init", "Write a pipeline, a stage and a test to start from");
     init->add_option("DIR", folder, "The folder to write them in")->required()->type_name("");
+    auto* devices = app.add_subcommand("devices", "List the devices and their properties");
+    auto* doctor = app.add_subcommand("doctor", "Check this machine, and say what to put right");
+    for (auto* report : {devices, doctor}) report->add_flag("--json", json, "Print JSON");
 
     const auto python_arguments = take_python_arguments(arguments);
     try {
@@ -127,6 +131,8 @@ int dispatch(std::vector<std::string> arguments) {
     if (python->parsed()) return python::run_python(settings, python_arguments);
     if (check->parsed()) return check_pipeline(options, architecture);
     if (init->parsed()) return write_starter(folder, settings.layout);
+    if (devices->parsed()) return print_report("kernhost._devices", json, settings);
+    if (doctor->parsed()) return print_report("kernhost._doctor", json, settings);
     std::cerr << app.help();
     return 2;
 }

@@ -75,4 +75,11 @@ int write_starter(const fs::path& folder, const RuntimeLayout& layout) {
     return 0;
 }
 
+int print_report(const std::string& module, bool json, const python::Settings& settings) {
+    // -P: a numpy.py or json.py in the current folder must not take the place of ours.
+    std::vector<std::string> arguments = {"-P", "-m", module};
+    if (json) arguments.emplace_back("--json");
+    return python::run_python(settings, arguments);
+}
+
 } // namespace kernhost

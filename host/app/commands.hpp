@@ -14,4 +14,7 @@ int check_pipeline(JobOptions options, std::string_view architecture);
 
 int write_starter(const fs::path& folder, const RuntimeLayout& layout);
 
+/// Runs `module`, one of the reports that are written in Python.
+int print_report(const std::string& module, bool json, const python::Settings& settings);
+
 } // namespace kernhost

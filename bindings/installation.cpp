@@ -1,0 +1,85 @@
+#include "bindings/scope.hpp"
+#include "bindings/topics.hpp"
+#include "compile/cpu/system_compiler.hpp"
+#include "compile/nvrtc/nvrtc_choice.hpp"
+#include "core/elf_dependencies.hpp"
+#include "device/cuda/cuda_device.hpp"
+#include "device/cuda/driver.hpp"
+#include "device/open_device.hpp"
+#include "inference/onnx/runtime.hpp"
+
+#include <dlfcn.h>
+
+// What the host finds and would choose on this machine, for `doctor` and for skcuda.
+
+namespace kernhost::python {
+namespace {
+
+using namespace py::literals;
+
+py::list path_list(const std::vector<fs::path>& paths) {
+    py::list texts;
+    for (const auto& path : paths) texts.append(path_text(path));
+    return texts;
+}
+
+py::tuple driver(const LibrarySearch& libraries) {
+    const cuda::Driver loaded(libraries);
+    int version = 0;
+    loaded.check(loaded.cuDriverGetVersion(&version), "reading its version");
+    return py::make_tuple(path_text(loaded.library.path()), version);
+}
+
+py::tuple gpu(const LibrarySearch& libraries) {
+    const auto ordinal = DeviceChoice::parse(process().settings.device).ordinal;
+    const auto info = make_cuda_device(libraries, ordinal)->info();
+    return py::make_tuple(info.ordinal, info.name, info.architecture, info.driver_version);
+}
+
+py::tuple nvrtc(const LibrarySearch& libraries, int architecture, int driver_version) {
+    const DeviceInfo device{
+        .kind = DeviceKind::cuda, .architecture = architecture, .driver_version = driver_version};
+    const auto [library, target] = choose_nvrtc(installed_nvrtcs(libraries, device), device);
+    return py::make_tuple(path_text(library.path()), library.abilities().version,
+                          target.architecture, target.cubin);
+}
+
+py::tuple onnx_runtime(const LibrarySearch& libraries, bool on_gpu) {
+    const onnx::Runtime runtime(on_gpu ? DeviceKind::cuda : DeviceKind::cpu,
+                                process().settings.layout, libraries);
+    Dl_info owner{};
+    dladdr(reinterpret_cast<void*>(runtime.api().CreateEnv), &owner);
+    const SharedLibrary library(owner.dli_fname);
+    const auto* base = library.required<const OrtApiBase*()>("OrtGetApiBase")();
+    return py::make_tuple(path_text(library.path()), base->GetVersionString());
+}
+
+} // namespace
+
+void bind_installation(py::module_& module) {
+    py::class_<LibrarySearch>(module, "LibrarySearch")
+        .def(py::init([](const py::handle& root) {
+                 return LibrarySearch(process().settings.sites, to_path(root));
+             }),
+             "root"_a = "/")
+        .def("folders", [](const LibrarySearch& self) { return path_list(self.folders()); })
+        .def("find",
+             [](const LibrarySearch& self, std::string_view stem, const std::string& variable) {
+                 return path_list(self.find(stem, variable.empty() ? nullptr : variable.c_str()));
+             })
+        .def("driver", &driver)
+        .def("gpu", &gpu)
+        .def("nvrtc", &nvrtc)
+        .def("onnx_runtime", &onnx_runtime);
+
+    module.def("needed_libraries", [](const py::handle& library) {
+        py::list sonames;
+        for (const auto& soname : needed_libraries(to_path(library))) {
+            sonames.append(path_text(soname));
+        }
+        return sonames;
+    });
+    module.def("system_compiler", [] { return path_text(cpu::SystemCompiler().path()); });
+}
+
+} // namespace kernhost::python

@@ -1,0 +1,154 @@
+"""Checks that load libraries, through the host's own search and choice."""
+
+import ctypes
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import _kernhost
+from _kernhost import Error, LibrarySearch
+
+from .._nvidia_libraries import MathLibrary, load
+from . import system
+from .findings import Finding, Status, cuda_version
+
+_VIDEO_REMEDY = "It comes with the driver. A container needs 'video' in NVIDIA_DRIVER_CAPABILITIES."
+
+
+class Gpu(NamedTuple):
+    ordinal: int
+    name: str
+    architecture: int
+    driver_version: int
+
+
+def driver(root: Path) -> Finding:
+    search = LibrarySearch(root)
+    module = system.kernel_module_version(root)
+    try:
+        path, version = search.driver()
+    except Error as failure:
+        has_gpu = module or system.device_files(root)
+        status: Status = "failed" if has_gpu or "not found" not in str(failure) else "absent"
+        return Finding("driver", status, str(failure), module, remedy=_driver_remedy(root, module))
+    return Finding("driver", "ok", f"for CUDA {cuda_version(version)}", module, path)
+
+
+def _driver_remedy(root: Path, module: str | None) -> str:
+    files = [Path(path).resolve().name for path in LibrarySearch(root).find("libcuda", "")]
+    releases = re.findall(r"libcuda\.so\.(\d{3}\.[.\d]+)", " ".join(files))
+    if module and releases and module not in releases:
+        return (
+            f"The running kernel module is {module} and the library is {releases[0]}: restart the "
+            "machine to finish the driver's update."
+        )
+    return "A container needs `--gpus all`, or `--runtime nvidia` on a Jetson."
+
+
+def find_gpu(search: LibrarySearch) -> Gpu:
+    return Gpu(*search.gpu())
+
+
+def nvrtc(search: LibrarySearch, gpu: Gpu | None) -> Finding:
+    # With no GPU, ask for an architecture that every release compiles for.
+    architecture, driver_version = (gpu.architecture, gpu.driver_version) if gpu else (75, 0)
+    try:
+        path, number, target, cubin = search.nvrtc(architecture, driver_version)
+    except Error as failure:
+        # The folders are listed once, at the end of the report.
+        detail = re.sub(r"folders:(\n  .*)+", "folders.", str(failure))
+        needed = gpu or "was not found" not in detail
+        return Finding("NVRTC", "failed" if needed else "absent", detail)
+    version = cuda_version(number)
+    if target == architecture:
+        detail = f"makes {'cubins' if cubin else 'PTX'} for sm_{target}" if gpu else ""
+        return Finding("NVRTC", "ok", detail, version, path)
+    return Finding(
+        "NVRTC",
+        "warning",
+        f"too old to know sm_{architecture}: kernels are PTX for sm_{target}, and load more slowly",
+        version,
+        path,
+        f"Install NVRTC {cuda_version(driver_version)}, which matches the driver.",
+    )
+
+
+def math_library(search: LibrarySearch, which: MathLibrary, gpu: Gpu | None) -> Finding:
+    if not which.installed(search):
+        return Finding(which.title, "absent", remedy=which.remedy())
+    if gpu:
+        _kernhost.select_device(f"cuda:{gpu.ordinal}")
+        _kernhost.zeros(1, "uint8")  # Makes its context current.
+    path, library = which.open(search, which.start if gpu else which.version)
+    return Finding(which.title, "ok", version=which.version(library), path=path)
+
+
+def _driver_part(search: LibrarySearch, stem: str) -> tuple[str, str | None] | None:
+    """The path and release of one of the driver's own libraries."""
+    for path in search.find(stem, ""):
+        load(path, search)
+        release = re.search(r"\.so\.(\d+\.[.\d]+)$", Path(path).resolve().name)
+        return path, release[1] if release else None
+    return None
+
+
+def nvdec(search: LibrarySearch) -> Finding:
+    if found := _driver_part(search, "libnvcuvid"):
+        return Finding("NVDEC", "ok", version=found[1], path=found[0])
+    return Finding("NVDEC", "absent", "video is decoded on the CPU", remedy=_VIDEO_REMEDY)
+
+
+def nvenc(search: LibrarySearch) -> Finding:
+    if found := _driver_part(search, "libnvidia-encode"):
+        return Finding("NVENC", "ok", version=found[1], path=found[0])
+    return Finding("NVENC", "absent", "video is encoded on the CPU", remedy=_VIDEO_REMEDY)
+
+
+def ffmpeg() -> Finding:
+    path = next(Path(sys.base_prefix).glob("lib/libavcodec.so.*"))
+    library = ctypes.CDLL(str(path))
+    library.av_version_info.restype = ctypes.c_char_p
+    # An AVCodec starts with its name.
+    library.av_codec_iterate.restype = ctypes.POINTER(ctypes.c_char_p)
+    cursor = ctypes.c_void_p()
+    names = []
+    while codec := library.av_codec_iterate(ctypes.byref(cursor)):
+        if library.av_codec_is_decoder(codec):
+            names.append(codec[0].decode())
+    version = library.av_version_info().decode()
+    return Finding("FFmpeg", "ok", f"decodes {', '.join(names)}", version, str(path))
+
+
+def onnx_runtime(search: LibrarySearch, on_gpu: bool) -> Finding:
+    name = f"ONNX Runtime {'GPU' if on_gpu else 'CPU'}"
+    try:
+        path, version = search.onnx_runtime(on_gpu)
+    except Error as failure:
+        return Finding(name, "absent" if "GPU build" in str(failure) else "failed", str(failure))
+    return Finding(name, "ok", version=version, path=path)
+
+
+def tensorrt(search: LibrarySearch) -> Finding:
+    wheels = [file for folder in sys.path for file in Path(folder).glob("tensorrt_libs/libnvinfer.*")]
+    for path in [*map(str, wheels), *search.find("libnvinfer", "")]:
+        number = load(path, search).getInferLibVersion()
+        major, rest = divmod(number, 10000 if number >= 100000 else 1000)
+        return Finding("TensorRT", "ok", version=f"{major}.{rest // 100}.{rest % 100}", path=path)
+    return Finding("TensorRT", "absent", "only scripts that import tensorrt need it")
+
+
+def cpp_compiler() -> Finding:
+    try:
+        path = _kernhost.system_compiler()
+    except Error as failure:
+        status: Status = "absent" if "was found" in str(failure) else "failed"
+        return Finding("C++ compiler", status, str(failure))
+    run = subprocess.run([path, "--version"], capture_output=True, text=True, errors="replace")
+    if run.returncode != 0:
+        detail = f"`--version` ended with status {run.returncode}. {run.stderr}".strip()
+        remedy = "Install it again, or name another in KERNHOST_CXX."
+        return Finding("C++ compiler", "failed", detail, path=path, remedy=remedy)
+    version = re.search(r"\d+\.\d+\.\d+", run.stdout)
+    return Finding("C++ compiler", "ok", "for the cpu device", version[0] if version else None, path)
