@@ -22,3 +22,4 @@ include(cmake/runtime.cmake)
 
 enable_testing()
 add_subdirectory(tests/host)
+add_subdirectory(benchmarks)

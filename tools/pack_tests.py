@@ -29,9 +29,9 @@ def catch2_programs() -> list[Path]:
 
 
 def stage_programs(toolchain: Path, folder: Path) -> None:
-    """Copies the Catch2 programs, and those of their libraries that the runtime lacks."""
+    """Copies the C++ programs, and those of their libraries that the runtime lacks."""
     elf = ElfTools(f"{toolchain}/bin/{os.uname().machine}-conda-linux-gnu-")
-    pending = catch2_programs()
+    pending = [*catch2_programs(), ROOT / "build/tests/host/bare_decoder"]
     while pending:
         source = pending.pop()
         if (folder / source.name).exists():
