@@ -74,10 +74,8 @@ std::string_view obstacle(const AVCodecContext& codec) {
         }
         if (is_gray_h264(codec)) return "the video is grey";
     }
-    if (codec.codec_id == AV_CODEC_ID_MJPEG &&
-        codec.profile != AV_PROFILE_MJPEG_HUFFMAN_BASELINE_DCT) {
-        return "its JPEG frames are not baseline";
-    }
+    // On an H100 it gave wrong pictures for a valid baseline stream, and reported no error.
+    if (codec.codec_id == AV_CODEC_ID_MJPEG) return "NVDEC is not dependable for MJPEG";
     return {};
 }
 
