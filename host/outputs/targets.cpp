@@ -13,16 +13,16 @@ namespace kernhost {
 namespace {
 
 void check_not_an_input(const fs::path& target, const PipelineSpec& spec) {
-    std::vector<fs::path> inputs{spec.file};
-    for (const auto& source : spec.sources) inputs.emplace_back(source.uri);
-    for (const auto& model : spec.models) inputs.push_back(model.file);
-    for (const auto& input : inputs) {
-        std::error_code absent;
-        if (fs::equivalent(target, input, absent)) {
-            throw InputError("{}: is an input too, and would be overwritten; choose another output",
-                             target.string());
-        }
-    }
+    std::error_code absent;
+    if (fs::is_directory(target, absent)) return; // The picture sink picks names that are free.
+    const auto refuse = [&](const fs::path& input, std::string_view role) {
+        if (!fs::equivalent(target, input, absent)) return;
+        throw InputError("{}: is also {}, and would be overwritten; choose another output",
+                         target.string(), role);
+    };
+    refuse(spec.file, "the pipeline");
+    for (const auto& source : spec.sources) refuse(source.uri, "a source");
+    for (const auto& model : spec.models) refuse(model.file, "a model");
 }
 
 /// Found now, so that one bad output does not leave the others emptied.
