@@ -32,3 +32,5 @@ foreach(part avformat avcodec swscale avutil)
   import_library(ffmpeg_${part} SHARED "${KERNHOST_FFMPEG}/lib/lib${part}.so")
   target_link_libraries(ffmpeg INTERFACE ffmpeg_${part})
 endforeach()
+# FFmpeg itself needs the toolchain's zlib and OpenH264.
+target_link_options(ffmpeg INTERFACE "-Wl,-rpath,${KERNHOST_TOOLCHAIN}/lib")
