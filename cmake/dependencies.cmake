@@ -33,4 +33,4 @@ foreach(part avformat avcodec swscale avutil)
   target_link_libraries(ffmpeg INTERFACE ffmpeg_${part})
 endforeach()
 # FFmpeg itself needs the toolchain's zlib and OpenH264.
-target_link_options(ffmpeg INTERFACE "-Wl,-rpath,${KERNHOST_TOOLCHAIN}/lib")
+target_link_options(ffmpeg INTERFACE "-Wl,-rpath-link,${KERNHOST_TOOLCHAIN}/lib")
