@@ -6,12 +6,14 @@ a package only after its import has failed.
 
 import os
 import sys
-from importlib import machinery
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from importlib import machinery
     from types import ModuleType
+else:
+    import _frozen_importlib_external as machinery  # The same classes, already loaded.
 
 _sites: list[str] = []
 
@@ -40,7 +42,7 @@ def _explain(name: str, file: str, failure: Exception) -> None:
 
 
 class _ExtensionLoader(machinery.ExtensionFileLoader):
-    def create_module(self, spec: machinery.ModuleSpec) -> "ModuleType":
+    def create_module(self, spec: "machinery.ModuleSpec") -> "ModuleType":
         try:
             return super().create_module(spec)
         except ImportError as failure:

@@ -131,7 +131,9 @@ def onnx_runtime(search: LibrarySearch, on_gpu: bool) -> Finding:
 
 
 def tensorrt(search: LibrarySearch) -> Finding:
-    wheels = [file for folder in sys.path for file in Path(folder).glob("tensorrt_libs/libnvinfer.*")]
+    wheels = [
+        file for folder in sys.path for file in Path(folder).glob("tensorrt_libs/libnvinfer.*")
+    ]
     for path in [*map(str, wheels), *search.find("libnvinfer", "")]:
         number = load(path, search).getInferLibVersion()
         major, rest = divmod(number, 10000 if number >= 100000 else 1000)
@@ -151,4 +153,6 @@ def cpp_compiler() -> Finding:
         remedy = "Install it again, or name another in KERNHOST_CXX."
         return Finding("C++ compiler", "failed", detail, path=path, remedy=remedy)
     version = re.search(r"\d+\.\d+\.\d+", run.stdout)
-    return Finding("C++ compiler", "ok", "for the cpu device", version[0] if version else None, path)
+    return Finding(
+        "C++ compiler", "ok", "for the cpu device", version[0] if version else None, path
+    )

@@ -125,7 +125,9 @@ def _outside_package_folders(root: Path) -> Iterator[tuple[str, Path]]:
     def under_root(folder: str) -> Path:
         return root / os.path.abspath(folder).lstrip("/")
 
-    prefixes = {name: os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONHOME")}
+    prefixes = {
+        name: os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONHOME")
+    }
     prefixes["what `pip install --user` installed"] = os.path.expanduser("~/.local")
     for origin, prefix in prefixes.items():
         if prefix:

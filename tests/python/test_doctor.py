@@ -1,0 +1,206 @@
+"""kernhost doctor, on made-up root folders and with made-up libraries."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import _kernhost
+from kernhost._doctor import libraries, system
+from kernhost._doctor.libraries import Gpu
+from kernhost._nvidia_libraries import CUBLAS
+
+NVRTC = """
+int nvrtcVersion(int* major, int* minor) {{ *major = {}; *minor = {}; return 0; }}
+int nvrtcGetNumSupportedArchs(int* count) {{ *count = 2; return 0; }}
+int nvrtcGetSupportedArchs(int* known) {{ known[0] = {}; known[1] = {}; return 0; }}
+int nvrtcGetCUBIN() {{ return 0; }}
+"""
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "KERNHOST_NVRTC"):
+        monkeypatch.delenv(name, raising=False)
+    (tmp_path / "root").mkdir()
+    return tmp_path / "root"
+
+
+def put(root, name, text=""):
+    (root / name).parent.mkdir(parents=True, exist_ok=True)
+    (root / name).write_text(text)
+    return root / name
+
+
+def build_library(root, name, source, *link):
+    path = put(root, name)
+    command = [_kernhost.system_compiler(), "-shared", "-fPIC", f"-Wl,-soname,{path.name}"]
+    command += ["-o", path, "-xc", "-", "-xnone", *link]
+    subprocess.run(command, input=source, text=True, check=True)
+    return path
+
+
+@pytest.fixture
+def doctor(command, root):
+    """The report on `root`, by name, without this machine's --site folders."""
+
+    def doctor(status=0, **env):
+        env = {"KERNHOST_SITE": ""} | env
+        arguments = ("python", "-m", "kernhost._doctor", "--json", "--root", root)
+        report = json.loads(command(*arguments, status=status, env=env).stdout)
+        return {check["name"]: check for check in report["checks"]} | report
+
+    return doctor
+
+
+def test_the_command_adds_vectors_on_each_device(command, device, write):
+    write("numpy.py", "raise SystemExit('the current folder was searched')")
+    report = json.loads(command("doctor", "--json", "--device", device).stdout)
+    checks = {check["name"]: check for check in report["checks"]}
+    assert report["ok"]
+    assert f"checked on {device}" in checks["vector addition"]["detail"]
+    assert "h264" in checks["FFmpeg"]["detail"]
+    assert Path(checks["ONNX Runtime CPU"]["path"]).exists()
+    if device == "cuda":
+        assert checks["driver"]["status"] == checks["GPU"]["status"] == "ok"
+        assert checks["NVRTC"]["status"] != "failed"
+
+
+def test_a_missing_compiler_fails_and_the_rest_is_still_reported(command):
+    text = command("doctor", status=1, env={"KERNHOST_CXX": "/no/such/c++"}).stdout
+    assert "failed  C++ compiler" in text
+    assert "failed  vector addition" in text
+    assert "ok      FFmpeg" in text
+    assert "Libraries were looked for in" in text
+
+
+def test_a_compiler_that_broke_is_not_hidden_by_the_cache(doctor, root):
+    compiler = put(root, "c++", f'#!/bin/sh\nexec ${{BROKEN:-{_kernhost.system_compiler()}}} "$@"')
+    compiler.chmod(0o755)
+    assert doctor(KERNHOST_CXX=str(compiler))["ok"]
+    report = doctor(status=1, KERNHOST_CXX=str(compiler), BROKEN="false")
+    assert report["C++ compiler"]["status"] == report["vector addition"]["status"] == "failed"
+
+
+def test_missing_damaged_and_scattered_libraries(doctor, root):
+    toolkit = "usr/local/cuda-12.6/lib64"
+    put(root, f"{toolkit}/libnvrtc.so.12", "not a library")
+    crash = "__attribute__((constructor)) void start() { __builtin_trap(); }"
+    build_library(root, f"{toolkit}/libcufft.so.11", crash)
+    needed = build_library(root, "opt/conda/lib/libcumadeup.so.1", "int patch() { return 7; }")
+    source = """
+        int patch();
+        int cublasGetProperty(int part, int* value) { *value = part < 2 ? 12 : patch(); return 0; }
+        int cublasCreate_v2() { return 0; }
+        int cublasDestroy_v2() { return 0; }
+    """
+    cublas = build_library(root, f"{toolkit}/libcublas.so.12", source, needed)
+    put(root, "proc/driver/nvidia/version", "NVRM version: NVIDIA Kernel Module  550.54.14  Thu")
+    driver = put(root, "usr/lib/x86_64-linux-gnu/libcuda.so.560.35.03")
+
+    report = doctor(status=1, KERNHOST_CUDA_DRIVER=str(driver), KERNHOST_DEVICE="cuda")
+    assert report["driver"]["status"] == "failed"
+    assert "is 550.54.14 and the library is 560.35.03: restart" in report["driver"]["remedy"]
+    assert report["NVRTC"]["status"] == "failed"
+    assert f"{toolkit}/libnvrtc.so.12" in report["NVRTC"]["detail"]
+    assert "crashed" in report["cuFFT"]["detail"]
+    assert (report["cuBLAS"]["version"], report["cuBLAS"]["path"]) == ("12.12.7", str(cublas))
+    assert report["cuSOLVER"]["status"] == "absent"
+    assert "nvidia-cusolver" in report["cuSOLVER"]["remedy"]
+    assert str(root / toolkit) in report["searched"]
+
+
+def test_a_library_that_does_not_start_is_passed_over(root, monkeypatch):
+    source = """
+        int cublasGetProperty(int part, int* value) {{ *value = {}; return 0; }}
+        int cublasCreate_v2() {{ return {}; }}
+        int cublasDestroy_v2() {{ return 0; }}
+    """
+    new = build_library(root, "libcublas.so.99", source.format(99, 1))
+    monkeypatch.setenv("KERNHOST_CUBLAS", str(root))
+    search = _kernhost.LibrarySearch(root)
+    with pytest.raises(_kernhost.InputError, match=f"{new}: version 99.99.99 did not start"):
+        CUBLAS.open(search, CUBLAS.start)
+    old = build_library(root, "libcublas.so.98", source.format(98, 0))
+    assert CUBLAS.open(search, CUBLAS.start)[0] == str(old)
+
+
+@pytest.mark.parametrize(
+    ("nvrtc", "architecture", "driver", "status", "words"),
+    [
+        ((12, 6, 50, 87), 87, 12060, "ok", "cubins for sm_87"),
+        ((11, 4, 50, 87), 90, 12060, "warning", "Install NVRTC 12.6"),
+        ((13, 0, 75, 90), 72, 13000, "failed", "no longer compiles for sm_72"),
+        ((13, 0, 75, 90), 90, 12040, "failed", "too new for the driver"),
+        ((10, 0, 30, 75), 53, 10020, "failed", "10.2 or later is needed"),
+    ],
+)
+def test_nvrtc_against_the_gpu(root, monkeypatch, nvrtc, architecture, driver, status, words):
+    library = build_library(root, "libnvrtc.so.0", NVRTC.format(*nvrtc))
+    monkeypatch.setenv("KERNHOST_NVRTC", str(library))
+    finding = libraries.nvrtc(_kernhost.LibrarySearch(root), Gpu(0, "", architecture, driver))
+    assert finding.status == status
+    assert words in str(finding)
+    assert status == "ok" or "Install NVRTC" in str(finding)
+
+
+@pytest.mark.parametrize(
+    ("release", "jetpack", "detail"),
+    [
+        ("# R32 (release), REVISION: 7.6, GCID: 38171779, BOARD: t210ref", "4.6", "L4T 32.7.6"),
+        ("# R36 (release), REVISION: 9.1, GCID: 1, BOARD: generic", "6", "L4T 36.9.1"),
+        ("# R50 (release), REVISION: 1.0", None, "L4T 50.1.0"),
+        ("", None, "the file names no L4T release"),
+    ],
+)
+def test_board_and_jetpack(root, release, jetpack, detail):
+    put(root, "etc/nv_tegra_release", release)
+    put(root, "proc/device-tree/model", "NVIDIA Jetson Nano\0")
+    board, found = system.board(root)
+    assert board.detail.startswith("NVIDIA Jetson Nano, ")
+    assert (found.version, found.detail) == (jetpack, detail)
+
+
+def test_a_dangling_link_and_several_toolkits(root):
+    local = root / "usr/local"
+    put(local, "cuda-9.2/lib64/x")
+    (local / "cuda").symlink_to("cuda-9.2")
+    assert [finding.status for finding in system.toolkits(root)] == ["ok"]
+
+    put(local, "cuda-12.6/lib64/x")
+    (local / "cuda").unlink()
+    (local / "cuda").symlink_to("cuda-11.4")
+    dangling, several = system.toolkits(root)
+    assert "cuda-11.4, which does not exist" in dangling.detail
+    assert f"ln -sfn {local}/cuda-12.6 {local}/cuda`" in dangling.remedy
+    assert f"{local}/cuda-9.2, {local}/cuda-12.6" in several.detail
+
+
+@pytest.mark.parametrize(
+    ("mode", "words"), [(0o666, "ok"), (0o660, "usermod -aG"), (0o600, "chmod a+rw")]
+)
+def test_permission_on_the_device(root, monkeypatch, mode, words):
+    file = put(root, "dev/nvhost-gpu")
+    file.chmod(mode)
+    if os.getuid() == 0:
+        os.chown(file, 0, 44)
+    # As another user would find it: its owner, and root, may always open it.
+    monkeypatch.setattr(os, "access", lambda path, wanted: os.stat(path).st_mode & wanted == wanted)
+    (finding,) = system.permissions(root)
+    assert words in str(finding)
+
+
+def test_python_environments_that_are_ignored(root, monkeypatch):
+    site = put(root, "work/venv/lib/python3.12/site-packages/x").parent
+    monkeypatch.setenv("HOME", "/home/ada")
+    put(root, "home/ada/.local/lib/python3.8/site-packages/x")
+    monkeypatch.setenv("VIRTUAL_ENV", "/work/venv")
+    _, venv, user = system.python_environments(root)
+    assert "VIRTUAL_ENV" in venv.detail
+    assert f"--site {site}" in venv.remedy
+    assert "It is for Python 3.8" in user.remedy
+
+    monkeypatch.syspath_prepend(site)
+    assert list(system.python_environments(root))[1:] == [user]
