@@ -1,3 +1,4 @@
+#include "bindings/compiled_source.hpp"
 #include "bindings/conversions.hpp"
 #include "bindings/kernel_arguments.hpp"
 #include "bindings/launch_options.hpp"
@@ -8,57 +9,6 @@
 
 namespace kernhost::python {
 namespace {
-
-/// Source compiled for a context. Under `check --arch` that is the named GPU, and the code for
-/// the device at hand is made only if a kernel is really launched.
-class CompiledSource : Immovable {
-public:
-    CompiledSource(std::shared_ptr<Context> context, KernelSource source,
-                   std::shared_ptr<Snapshot> snapshot)
-        : context_(std::move(context)), source_(std::move(source)), snapshot_(std::move(snapshot)) {
-        if (const auto& target = context_->checked_target) {
-            compiled_ = compile(*target);
-        } else {
-            load();
-        }
-    }
-
-    [[nodiscard]] const std::shared_ptr<Context>& context() const { return context_; }
-    [[nodiscard]] const CompiledModule& compiled() const { return compiled_; }
-
-    std::shared_ptr<const Kernel> kernel(std::size_t index) {
-        if (!module_) load();
-        return module_->kernel(compiled_.kernels.at(index).symbol);
-    }
-
-private:
-    [[nodiscard]] CompiledModule compile(const Compiler& compiler) const {
-        if (!snapshot_) return compiler.compile(source_);
-        return compiler.compile(source_, [&](const fs::path& file) -> std::optional<std::string> {
-            const auto text = snapshot_->find(file);
-            return text ? std::optional(*text) : std::nullopt;
-        });
-    }
-
-    void load() {
-        auto made = compile(context_->compiler);
-        module_ = context_->device().load_module(made.image);
-        if (compiled_.kernels.empty()) compiled_ = made;
-        for (auto& known : compiled_.kernels) {
-            for (const auto& fresh : made.kernels) {
-                if (context_->checked_target && fresh.name == known.name)
-                    known.symbol = fresh.symbol;
-            }
-        }
-        compiled_.image.clear();
-    }
-
-    std::shared_ptr<Context> context_;
-    KernelSource source_;
-    std::shared_ptr<Snapshot> snapshot_;
-    CompiledModule compiled_;
-    std::shared_ptr<Module> module_;
-};
 
 /// kh.Kernel
 struct ScriptKernel {

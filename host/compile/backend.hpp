@@ -7,6 +7,13 @@
 
 namespace kernhost {
 
+/// What to make for a GPU. The cpu device has only its native form.
+enum class CodeForm : std::uint8_t {
+    native,      ///< The best that the device loads.
+    ptx,
+    relocatable, ///< For Device::link.
+};
+
 /// All that a compilation may read, so that it is also all that its cache key needs.
 struct TranslationUnit {
     /// The user's text, led by a #line directive so that diagnostics name their file and line.
@@ -19,6 +26,7 @@ struct TranslationUnit {
     std::vector<std::string> options;
     /// Instances of kernel templates to compile, as in "fill<float>".
     std::vector<std::string> instances;
+    CodeForm form = CodeForm::native;
 };
 
 struct CompiledModule {
@@ -37,6 +45,8 @@ public:
     /// Names the compiler, its version, the target and the built-in headers, for cache keys.
     /// Throws Error, saying what to install, when there is no compiler.
     virtual std::string identity() = 0;
+    /// Whether every module holds its source's file and lines, whatever the source says.
+    [[nodiscard]] virtual bool embeds_positions() const { return false; }
     /// Throws CompileError.
     virtual CompiledModule compile(const TranslationUnit& unit) = 0;
 };

@@ -31,12 +31,17 @@ Compiler::Compiler(std::unique_ptr<CompilerBackend> backend, const fs::path& cac
 CompiledModule Compiler::compile(const KernelSource& source,
                                  const IncludeReader& read_include) const {
     const auto resolved = resolve_includes(source, read_include);
-    const auto key = Hasher().add(parts_->backend->identity()).add(resolved.hash).hex();
-    auto module = parts_->cache.find(key);
+    Hasher hasher;
+    hasher.add(parts_->backend->identity()).add(resolved.hash);
+    if (parts_->backend->embeds_positions()) {
+        for (const auto& origin : resolved.origins) hasher.add(origin.line_directive());
+    }
+    const auto key = hasher.hex();
+    auto module = source.use_cache ? parts_->cache.find(key) : std::nullopt;
     if (!module) {
         module = parts_->backend->compile(resolved.unit);
         module->log = detached_log(module->log, resolved.origins);
-        parts_->cache.store(key, *module);
+        if (source.use_cache) parts_->cache.store(key, *module);
     }
     module->log = attached_log(module->log, resolved.origins);
     return std::move(*module);

@@ -16,6 +16,8 @@ struct KernelSource {
     std::vector<std::string> options;
     std::vector<fs::path> include_folders;
     std::vector<std::string> instances;
+    CodeForm form = CodeForm::native;
+    bool use_cache = true;
 };
 
 /// Gives an included file's text, or nothing if it does not exist. A pipeline reads through its

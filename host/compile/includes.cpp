@@ -116,6 +116,7 @@ public:
         }
         result_.unit.options = options_.other_options;
         result_.unit.instances = source.instances;
+        result_.unit.form = source.form;
         result_.hash = final_hash();
         return std::move(result_);
     }
@@ -189,6 +190,7 @@ private:
             hasher_.add(std::to_string(list->size()));
             for (const auto& item : *list) hasher_.add(item);
         }
+        hasher_.add(std::to_string(static_cast<int>(result_.unit.form)));
         if (holds_positions_ || std::ranges::any_of(result_.unit.options, makes_line_tables)) {
             for (const auto& origin : result_.origins) hasher_.add(origin.line_directive());
         }

@@ -40,10 +40,15 @@ struct Copy {
     std::size_t source_pitch = 0;
 };
 
+/// Sets `rows` rows of `bytes` each. The pitch matters when rows > 1.
 struct Fill {
     DevicePtr destination = 0;
     std::size_t bytes = 0;
-    std::uint8_t value = 0;
+    std::uint32_t value = 0;
+    /// 1, 2 or 4. The destination, `bytes` and the pitch are multiples of it.
+    unsigned value_bytes = 1;
+    std::size_t rows = 1;
+    std::size_t pitch = 0;
 };
 
 /// One piece of device work as plain data, so that it can be run now or recorded for later.

@@ -30,6 +30,8 @@ public:
     /// Holds later work back until all that `other` has been given so far has finished.
     virtual void wait(Stream& other) = 0;
     virtual void synchronize() = 0;
+    /// Whether all that it has been given has finished.
+    [[nodiscard]] virtual bool idle() const = 0;
 };
 
 class Event : Immovable {
@@ -38,6 +40,8 @@ public:
 
     virtual void synchronize() = 0;
     [[nodiscard]] virtual bool passed() const = 0;
+    /// Both must be timed events that have passed.
+    [[nodiscard]] virtual double milliseconds_since(const Event& start) const = 0;
 };
 
 /// A fixed list of commands that run in order, submitted as one.
@@ -49,11 +53,24 @@ public:
     virtual void set_arguments(std::size_t index, std::span<const std::byte> arguments) = 0;
 };
 
+/// Where a parameter stands in Launch::arguments.
+struct ParameterPlace {
+    std::size_t offset = 0;
+    std::size_t size = 0;
+};
+
 class Kernel : Immovable {
 public:
     virtual ~Kernel() = default;
 
     [[nodiscard]] virtual unsigned max_threads_per_block() const = 0;
+    /// `attribute` is a CUfunction_attribute.
+    [[nodiscard]] virtual int attribute(int attribute) const = 0;
+    virtual void set_attribute(int attribute, int value) const = 0;
+    /// A hint; `preference` is a CUfunc_cache.
+    virtual void prefer_cache(int preference) const = 0;
+    /// Empty when the device cannot tell, as with a driver older than CUDA 12.4.
+    [[nodiscard]] virtual std::optional<std::vector<ParameterPlace>> parameter_places() const = 0;
 };
 
 struct GlobalVariable {
@@ -74,7 +91,23 @@ public:
 enum class DeviceKind : std::uint8_t { cpu, cuda };
 
 /// Pinned memory is host memory that kernels and copies reach directly, at the same address.
-enum class MemoryKind : std::uint8_t { device, pinned };
+/// Managed memory moves to whichever side touches it.
+enum class MemoryKind : std::uint8_t { device, pinned, managed };
+
+struct MemoryAmounts {
+    std::size_t free = 0;
+    std::size_t total = 0;
+};
+
+struct LinkInput {
+    /// In the order of CUjitInputType.
+    enum class Kind : std::uint8_t { cubin, ptx, fatbin, object, library };
+
+    Kind kind = Kind::cubin;
+    std::string code;
+    /// For messages.
+    std::string name;
+};
 
 struct DeviceInfo {
     DeviceKind kind = DeviceKind::cpu;
@@ -106,6 +139,29 @@ public:
     virtual void synchronize() = 0;
     /// Prepares the calling thread for another library that is about to call CUDA itself.
     virtual void bind_thread() = 0;
+
+    /// How many devices of this kind the machine has.
+    [[nodiscard]] virtual int sibling_count() const = 0;
+    /// The CUcontext, for other libraries. 0 on the cpu device.
+    [[nodiscard]] virtual std::uintptr_t context_handle() const = 0;
+    /// `attribute` is a CUdevice_attribute. Empty if the driver does not know it.
+    [[nodiscard]] virtual std::optional<int> attribute(int attribute) const = 0;
+    [[nodiscard]] virtual MemoryAmounts memory_amounts() const = 0;
+    /// `limit` is a CUlimit.
+    [[nodiscard]] virtual std::size_t limit(int limit) const = 0;
+    virtual void set_limit(int limit, std::size_t value) = 0;
+    /// Starts or stops a profiler that was told to wait for this.
+    virtual void set_profiling(bool enabled) = 0;
+
+    /// Pins host memory while the result lives. That points to where kernels find the memory.
+    virtual std::shared_ptr<void> pin(void* memory, std::size_t bytes) = 0;
+    /// False for an address that is known not to be the device's.
+    [[nodiscard]] virtual bool reaches(DevicePtr address) const = 0;
+    /// A stream that takes turns with the legacy default stream.
+    virtual std::shared_ptr<Stream> make_blocking_stream() = 0;
+    virtual std::unique_ptr<Event> make_timed_event() = 0;
+    /// Joins relocatable code into an image for `load_module`.
+    virtual std::string link(std::span<const LinkInput> inputs) = 0;
 };
 
 } // namespace kernhost

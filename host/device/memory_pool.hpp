@@ -15,6 +15,9 @@ public:
     /// its next owner's first `begin_use` or `wait` waits for that work.
     std::shared_ptr<Buffer> allocate(std::size_t bytes);
 
+    /// Gives idle memory back to the device.
+    void release_idle() { trim(0); }
+
     /// How many times the device itself was asked for memory.
     [[nodiscard]] std::uint64_t device_allocations() const { return device_allocations_; }
 

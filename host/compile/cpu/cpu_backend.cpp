@@ -228,6 +228,9 @@ public:
                          SystemCompiler().identity());
     }
 
+    /// Errors at run time name the line.
+    [[nodiscard]] bool embeds_positions() const override { return true; }
+
     CompiledModule compile(const TranslationUnit& unit) override {
         return Compilation(unit, headers_).run();
     }

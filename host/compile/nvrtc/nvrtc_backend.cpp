@@ -37,6 +37,7 @@ struct Toolchain {
                          .names = unit.instances};
         input.headers.merge(stand_in_headers(!include_path.empty()));
         for (const auto& folder : include_path) input.options.push_back("-I" + folder.string());
+        if (unit.form == CodeForm::relocatable) input.options.emplace_back("-rdc=true");
         return input;
     }
 };
@@ -66,7 +67,8 @@ public:
     CompiledModule compile(const TranslationUnit& unit) override {
         const auto& tools = toolchain();
         const auto& library = tools.nvrtc.library;
-        const auto target = tools.nvrtc.target;
+        auto target = tools.nvrtc.target;
+        if (unit.form == CodeForm::ptx) target.cubin = false;
         auto built = library.compile(tools.input_for(unit, target));
         auto diagnostics = readable_diagnostics(built.log, unit);
         if (!built.succeeded) throw CompileError("{}", diagnostics);

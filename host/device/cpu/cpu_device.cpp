@@ -1,23 +1,37 @@
 #include "device/cpu/cpu_device.hpp"
 
-#include "core/error.hpp"
 #include "device/cpu/cpu_module.hpp"
+#include "device/cpu/cpu_properties.hpp"
 #include "device/cpu/executor.hpp"
+#include "device/device_error.hpp"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
 #include <cstdlib>
-#include <fstream>
 #include <mutex>
 
 namespace kernhost::cpu {
 namespace {
 
 constexpr std::size_t memory_alignment = 256;
+constexpr DevicePtr lowest_mapped_address = 65536;
 
 class CpuEvent final : public Event {
 public:
     void synchronize() override {}
     [[nodiscard]] bool passed() const override { return true; }
+
+    [[nodiscard]] double milliseconds_since(const Event& start) const override {
+        const auto started = static_cast<const CpuEvent&>(start).recorded_.load();
+        return std::chrono::duration<double, std::milli>(recorded_.load() - started).count();
+    }
+
+    void record() { recorded_ = std::chrono::steady_clock::now(); }
+
+private:
+    std::atomic<std::chrono::steady_clock::time_point> recorded_;
 };
 
 class CpuGraph final : public Graph {
@@ -62,24 +76,15 @@ public:
         if (ours == nullptr) throw Error("cannot run a graph that is not on the cpu device");
         ours->run(*executor_);
     }
-    void record(Event& /*event*/) override {}
+    void record(Event& event) override { static_cast<CpuEvent&>(event).record(); }
     void wait(Event& /*event*/) override {}
     void wait(Stream& /*other*/) override {}
     void synchronize() override {}
+    [[nodiscard]] bool idle() const override { return true; }
 
 private:
     std::shared_ptr<Executor> executor_;
 };
-
-std::string processor_name() {
-    std::ifstream description("/proc/cpuinfo");
-    for (std::string line; std::getline(description, line);) {
-        if (line.starts_with("model name")) {
-            return std::string(trimmed(std::string_view(line).substr(line.find(':') + 1)));
-        }
-    }
-    return "CPU";
-}
 
 class CpuDevice final : public Device {
 public:
@@ -88,7 +93,7 @@ public:
     std::shared_ptr<void> allocate(MemoryKind /*kind*/, std::size_t bytes) override {
         void* memory = nullptr;
         if (posix_memalign(&memory, memory_alignment, std::max<std::size_t>(bytes, 1)) != 0) {
-            throw Error("out of memory: cannot allocate {} bytes on the cpu device", bytes);
+            throw DeviceError(status::out_of_memory, formatted("out of memory: cannot allocate {} bytes on the cpu device", bytes));
         }
         return {memory, std::free};
     }
@@ -109,7 +114,36 @@ public:
     void synchronize() override {}
     void bind_thread() override {}
 
+    [[nodiscard]] int sibling_count() const override { return 1; }
+    [[nodiscard]] std::uintptr_t context_handle() const override { return 0; }
+    [[nodiscard]] std::optional<int> attribute(int attribute) const override {
+        return device_attribute(attribute);
+    }
+    [[nodiscard]] MemoryAmounts memory_amounts() const override { return cpu::memory_amounts(); }
+    [[nodiscard]] std::size_t limit(int limit) const override { return limits_[checked(limit)]; }
+    void set_limit(int limit, std::size_t value) override { limits_[checked(limit)] = value; }
+    void set_profiling(bool /*enabled*/) override {}
+
+    std::shared_ptr<void> pin(void* memory, std::size_t /*bytes*/) override {
+        return {memory, [](void*) {}};
+    }
+    [[nodiscard]] bool reaches(DevicePtr address) const override {
+        return address >= lowest_mapped_address;
+    }
+    std::shared_ptr<Stream> make_blocking_stream() override { return make_stream(); }
+    std::unique_ptr<Event> make_timed_event() override { return make_event(); }
+    std::string link(std::span<const LinkInput> /*inputs*/) override {
+        throw DeviceError(status::not_supported, "the cpu device cannot link compiled code; give it the source");
+    }
+
 private:
+    [[nodiscard]] std::size_t checked(int limit) const {
+        if (limit >= 0 && limit < std::ssize(limits_)) return limit;
+        throw DeviceError(status::invalid_value, formatted("there is no limit {}", limit));
+    }
+
+    /// A GPU's defaults. They are only remembered: the stack is fixed, and the rest have no bound.
+    std::array<std::atomic<std::size_t>, 6> limits_{1024, 1 << 20, 8 << 20, 2, 2048, 64};
     DeviceInfo info_{.kind = DeviceKind::cpu,
                      .name = processor_name(),
                      .architecture = kernhost_abi::architecture};

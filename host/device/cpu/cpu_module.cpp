@@ -97,6 +97,22 @@ void check_extent(const KernelEntry& kernel, std::string_view what, Dim3 extent,
 
 } // namespace
 
+int CpuKernel::attribute(int attribute) const {
+    switch (attribute) {
+    case 0: // MAX_THREADS_PER_BLOCK
+        return static_cast<int>(entry_->max_threads);
+    case 4: // NUM_REGS, nominal: occupancy calculations divide by it.
+        return 32;
+    case 5: // PTX_VERSION
+    case 6: // BINARY_VERSION
+        return kernhost_abi::architecture;
+    case 8: // MAX_DYNAMIC_SHARED_SIZE_BYTES
+        return kernhost_abi::max_shared_bytes;
+    default:
+        return 0;
+    }
+}
+
 std::shared_ptr<Module> load_module(std::string_view image) {
     return std::make_shared<CpuModule>(image);
 }

@@ -12,6 +12,12 @@ public:
         : entry_(std::move(entry)) {}
 
     [[nodiscard]] unsigned max_threads_per_block() const override { return entry_->max_threads; }
+    [[nodiscard]] int attribute(int attribute) const override;
+    void set_attribute(int /*attribute*/, int /*value*/) const override {}
+    void prefer_cache(int /*preference*/) const override {}
+    [[nodiscard]] std::optional<std::vector<ParameterPlace>> parameter_places() const override {
+        return std::nullopt;
+    }
     [[nodiscard]] const kernhost_abi::KernelEntry& entry() const { return *entry_; }
 
 private:

@@ -3,6 +3,7 @@
 #include "device/cpu/cpu_module.hpp"
 #include "device/cpu/worker_pool.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <unistd.h>
 
@@ -16,6 +17,19 @@ void copy_rows(const Copy& copy) {
     for (std::size_t row = 0; row < copy.rows; ++row) {
         std::memmove(pointer_to(copy.destination + (row * copy.destination_pitch)),
                      pointer_to(copy.source + (row * copy.source_pitch)), copy.row_bytes);
+    }
+}
+
+void fill_rows(const Fill& fill) {
+    if (fill.bytes == 0) return;
+    for (std::size_t row = 0; row < fill.rows; ++row) {
+        void* start = pointer_to(fill.destination + (row * fill.pitch));
+        const auto with = [&]<class Value>(Value value) {
+            std::fill_n(static_cast<Value*>(start), fill.bytes / sizeof(Value), value);
+        };
+        if (fill.value_bytes == 1) with(static_cast<std::uint8_t>(fill.value));
+        if (fill.value_bytes == 2) with(static_cast<std::uint16_t>(fill.value));
+        if (fill.value_bytes == 4) with(fill.value);
     }
 }
 
@@ -38,8 +52,8 @@ void Executor::run(const Command& command) {
         pool().run(checked_kernel(*launch), *launch);
     } else if (const auto* copy = std::get_if<Copy>(&command)) {
         copy_rows(*copy);
-    } else if (const auto& fill = std::get<Fill>(command); fill.bytes != 0) {
-        std::memset(pointer_to(fill.destination), fill.value, fill.bytes);
+    } else {
+        fill_rows(std::get<Fill>(command));
     }
 }
 

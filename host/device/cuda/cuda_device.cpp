@@ -2,14 +2,19 @@
 
 #include "core/text.hpp"
 #include "device/cuda/cuda_graph.hpp"
+#include "device/cuda/cuda_linker.hpp"
 #include "device/cuda/cuda_module.hpp"
 #include "device/cuda/cuda_stream.hpp"
+#include "device/device_error.hpp"
 
 namespace kernhost {
 namespace cuda {
 namespace {
 
 constexpr unsigned portable_and_mapped = 3;
+constexpr unsigned attached_globally = 1;
+constexpr int pointer_memory_type = 2;
+constexpr std::string_view asking = "answering a query";
 
 class CudaDevice final : public Device {
 public:
@@ -26,18 +31,18 @@ public:
             return {memory, memory->get()};
         }
         auto memory = std::make_shared<Owned<DevicePtr, &Driver::cuMemFree_v2>>(context_);
-        driver.check(driver.cuMemAlloc_v2(memory->out(), bytes),
+        driver.check(kind == MemoryKind::managed ? driver.cuMemAllocManaged(memory->out(), bytes, attached_globally) : driver.cuMemAlloc_v2(memory->out(), bytes),
                      formatted("allocating {} bytes", bytes));
         return {memory, reinterpret_cast<void*>(memory->get())};
     }
 
-    std::shared_ptr<Stream> make_stream() override { return make_cuda_stream(context_); }
+    std::shared_ptr<Stream> make_stream() override { return make_cuda_stream(context_, false); }
 
     std::shared_ptr<Stream> borrow_stream(std::uintptr_t handle) override {
-        return make_cuda_stream(context_, handle);
+        return borrow_cuda_stream(context_, handle);
     }
 
-    std::unique_ptr<Event> make_event() override { return make_cuda_event(context_); }
+    std::unique_ptr<Event> make_event() override { return make_cuda_event(context_, false); }
 
     std::unique_ptr<Graph> make_graph(std::span<const Command> commands) override {
         return std::make_unique<CudaGraph>(context_, commands);
@@ -53,6 +58,79 @@ public:
     }
 
     void bind_thread() override { context_->bind(); }
+
+    [[nodiscard]] int sibling_count() const override {
+        int count = 0;
+        const auto& driver = context_->bind();
+        driver.check(driver.cuDeviceGetCount(&count), asking);
+        return count;
+    }
+
+    [[nodiscard]] std::uintptr_t context_handle() const override {
+        return reinterpret_cast<std::uintptr_t>(context_->handle());
+    }
+
+    [[nodiscard]] std::optional<int> attribute(int attribute) const override {
+        int device = 0;
+        int value = 0;
+        const auto& driver = context_->bind();
+        driver.check(driver.cuDeviceGet(&device, info().ordinal), asking);
+        if (driver.cuDeviceGetAttribute(&value, attribute, device) != success) return std::nullopt;
+        return value;
+    }
+
+    [[nodiscard]] MemoryAmounts memory_amounts() const override {
+        MemoryAmounts amounts;
+        const auto& driver = context_->bind();
+        driver.check(driver.cuMemGetInfo_v2(&amounts.free, &amounts.total), asking);
+        return amounts;
+    }
+
+    [[nodiscard]] std::size_t limit(int limit) const override {
+        std::size_t value = 0;
+        const auto& driver = context_->bind();
+        driver.check(driver.cuCtxGetLimit(&value, limit), asking);
+        return value;
+    }
+
+    void set_limit(int limit, std::size_t value) override {
+        const auto& driver = context_->bind();
+        driver.check(driver.cuCtxSetLimit(limit, value), "setting a limit");
+    }
+
+    void set_profiling(bool enabled) override {
+        const auto& driver = context_->bind();
+        if (auto* call = enabled ? driver.cuProfilerStart : driver.cuProfilerStop) {
+            driver.check(call(), "switching the profiler");
+        }
+    }
+
+    std::shared_ptr<void> pin(void* memory, std::size_t bytes) override {
+        const auto& driver = context_->bind();
+        const auto action = formatted("pinning {} bytes", bytes);
+        auto pinned = std::make_shared<Owned<void*, &Driver::cuMemHostUnregister>>(context_);
+        driver.check(driver.cuMemHostRegister_v2(memory, bytes, portable_and_mapped), action);
+        *pinned->out() = memory;
+        DevicePtr address = 0;
+        driver.check(driver.cuMemHostGetDevicePointer_v2(&address, memory, 0), action);
+        return {pinned, reinterpret_cast<void*>(address)};
+    }
+
+    [[nodiscard]] bool reaches(DevicePtr address) const override {
+        unsigned type = 0;
+        return context_->bind().cuPointerGetAttribute(&type, pointer_memory_type, address) !=
+               status::invalid_value;
+    }
+
+    std::shared_ptr<Stream> make_blocking_stream() override {
+        return make_cuda_stream(context_, true);
+    }
+
+    std::unique_ptr<Event> make_timed_event() override { return make_cuda_event(context_, true); }
+
+    std::string link(std::span<const LinkInput> inputs) override {
+        return link_code(context_, inputs);
+    }
 
 private:
     SharedContext context_;

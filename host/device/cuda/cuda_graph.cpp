@@ -43,8 +43,12 @@ NodeHandle CudaGraph::add_node(const Command& command, ContextHandle context) {
             driver.cuGraphAddMemcpyNode(&node, graph_.get(), after, after_count, &params, context);
     } else {
         const auto& fill = std::get<Fill>(command);
-        const FillNodeParams params{
-            .destination = fill.destination, .value = fill.value, .width = fill.bytes};
+        const FillNodeParams params{.destination = fill.destination,
+                                    .pitch = fill.pitch,
+                                    .value = fill.value,
+                                    .element_bytes = fill.value_bytes,
+                                    .width = fill.bytes / fill.value_bytes,
+                                    .height = fill.rows};
         result =
             driver.cuGraphAddMemsetNode(&node, graph_.get(), after, after_count, &params, context);
     }

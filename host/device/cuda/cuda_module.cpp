@@ -1,6 +1,6 @@
 #include "device/cuda/cuda_module.hpp"
 
-#include "core/error.hpp"
+#include "device/device_error.hpp"
 
 #include <utility>
 
@@ -29,6 +29,37 @@ public:
 
     [[nodiscard]] unsigned max_threads_per_block() const override {
         return static_cast<unsigned>(max_threads_);
+    }
+
+    [[nodiscard]] int attribute(int attribute) const override {
+        int value = 0;
+        const auto& driver = module_->driver();
+        driver.check(driver.cuFuncGetAttribute(&value, attribute, function_), "asking a kernel");
+        return value;
+    }
+
+    void set_attribute(int attribute, int value) const override {
+        const auto& driver = module_->driver();
+        driver.check(driver.cuFuncSetAttribute(function_, attribute, value), "tuning a kernel");
+    }
+
+    void prefer_cache(int preference) const override {
+        const auto& driver = module_->driver();
+        driver.check(driver.cuFuncSetCacheConfig(function_, preference), "tuning a kernel");
+    }
+
+    [[nodiscard]] std::optional<std::vector<ParameterPlace>> parameter_places() const override {
+        const auto& driver = module_->driver();
+        if (driver.cuFuncGetParamInfo == nullptr) return std::nullopt;
+        std::vector<ParameterPlace> places;
+        ParameterPlace place;
+        Result result = success;
+        while ((result = driver.cuFuncGetParamInfo(function_, places.size(), &place.offset,
+                                                   &place.size)) == success) {
+            places.push_back(place);
+        }
+        // The only way to learn the count is to ask for one too many.
+        return result == status::invalid_value ? std::optional(places) : std::nullopt;
     }
 
     /// More than 48 KB of shared memory has to be asked for.

@@ -15,9 +15,9 @@ constexpr std::string_view ordering = "ordering streams";
 
 class CudaEvent final : public Event {
 public:
-    explicit CudaEvent(SharedContext context) : event_(std::move(context)) {
+    CudaEvent(SharedContext context, unsigned flags) : event_(std::move(context)) {
         const auto& driver = event_.driver();
-        driver.check(driver.cuEventCreate(event_.out(), no_timing), "making an event");
+        driver.check(driver.cuEventCreate(event_.out(), flags), "making an event");
     }
 
     void synchronize() override {
@@ -32,6 +32,15 @@ public:
         return result == success;
     }
 
+    [[nodiscard]] double milliseconds_since(const Event& start) const override {
+        float elapsed = 0;
+        const auto& driver = event_.driver();
+        driver.check(driver.cuEventElapsedTime(
+                         &elapsed, static_cast<const CudaEvent&>(start).handle(), handle()),
+                     "timing events");
+        return elapsed;
+    }
+
     [[nodiscard]] EventHandle handle() const { return event_.get(); }
 
 private:
@@ -40,12 +49,12 @@ private:
 
 class CudaStream final : public Stream {
 public:
-    CudaStream(const SharedContext& context, std::optional<std::uintptr_t> borrowed)
+    CudaStream(const SharedContext& context, std::optional<std::uintptr_t> borrowed, unsigned flags)
         : owned_(context), handle_(reinterpret_cast<StreamHandle>(borrowed.value_or(0))),
-          join_(context) {
+          join_(context, no_timing) {
         if (borrowed) return;
         const auto& driver = owned_.driver();
-        driver.check(driver.cuStreamCreate(owned_.out(), non_blocking), "making a stream");
+        driver.check(driver.cuStreamCreate(owned_.out(), flags), "making a stream");
         handle_ = owned_.get();
     }
 
@@ -87,6 +96,13 @@ public:
         driver.check(driver.cuStreamSynchronize(handle_), waiting);
     }
 
+    [[nodiscard]] bool idle() const override {
+        const auto& driver = owned_.driver();
+        const auto result = driver.cuStreamQuery(handle_);
+        if (result != error_not_ready) driver.check(result, waiting);
+        return result == success;
+    }
+
 private:
     void enqueue(const Driver& driver, const Launch& launch) {
         const DriverLaunch prepared(launch);
@@ -112,8 +128,16 @@ private:
     }
 
     void enqueue(const Driver& driver, const Fill& fill) {
-        driver.check(driver.cuMemsetD8Async(fill.destination, fill.value, fill.bytes, handle_),
-                     "filling memory");
+        const auto count = fill.bytes / fill.value_bytes;
+        const auto with = [&](auto* set_row, auto* set_rows) {
+            driver.check(fill.rows == 1 ? set_row(fill.destination, fill.value, count, handle_)
+                                        : set_rows(fill.destination, fill.pitch, fill.value, count,
+                                                   fill.rows, handle_),
+                         "filling memory");
+        };
+        if (fill.value_bytes == 1) with(driver.cuMemsetD8Async, driver.cuMemsetD2D8Async);
+        if (fill.value_bytes == 2) with(driver.cuMemsetD16Async, driver.cuMemsetD2D16Async);
+        if (fill.value_bytes == 4) with(driver.cuMemsetD32Async, driver.cuMemsetD2D32Async);
     }
 
     Owned<StreamHandle, &Driver::cuStreamDestroy_v2> owned_;
@@ -124,13 +148,16 @@ private:
 
 } // namespace
 
-std::unique_ptr<Event> make_cuda_event(SharedContext context) {
-    return std::make_unique<CudaEvent>(std::move(context));
+std::unique_ptr<Event> make_cuda_event(SharedContext context, bool timed) {
+    return std::make_unique<CudaEvent>(std::move(context), timed ? 0 : no_timing);
 }
 
-std::shared_ptr<Stream> make_cuda_stream(const SharedContext& context,
-                                         std::optional<std::uintptr_t> borrowed) {
-    return std::make_shared<CudaStream>(context, borrowed);
+std::shared_ptr<Stream> make_cuda_stream(const SharedContext& context, bool blocking) {
+    return std::make_shared<CudaStream>(context, std::nullopt, blocking ? 0 : non_blocking);
+}
+
+std::shared_ptr<Stream> borrow_cuda_stream(const SharedContext& context, std::uintptr_t handle) {
+    return std::make_shared<CudaStream>(context, handle, 0);
 }
 
 } // namespace kernhost::cuda

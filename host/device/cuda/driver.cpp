@@ -1,6 +1,6 @@
 #include "device/cuda/driver.hpp"
 
-#include "core/error.hpp"
+#include "device/device_error.hpp"
 
 namespace kernhost::cuda {
 namespace {
@@ -34,6 +34,9 @@ Driver::Driver(const LibrarySearch& libraries) : library(open_driver(libraries))
 #define KH_RESOLVE(name, ...) name = library.required<Result(__VA_ARGS__)>(#name);
     KH_DRIVER_FUNCTIONS(KH_RESOLVE)
 #undef KH_RESOLVE
+#define KH_RESOLVE(name, ...) name = library.optional<Result(__VA_ARGS__)>(#name);
+    KH_OPTIONAL_DRIVER_FUNCTIONS(KH_RESOLVE)
+#undef KH_RESOLVE
     if (const auto result = cuInit(0); result != success) {
         throw InputError("the NVIDIA driver {} did not start: {}", library.path().string(),
                          describe(result));
@@ -50,7 +53,8 @@ std::string Driver::describe(Result result) const {
 }
 
 void Driver::fail(Result result, std::string_view action) const {
-    throw Error("the GPU failed while {}: {}", action, describe(result));
+    const auto cause = describe(result);
+    throw DeviceError(result, formatted("the GPU failed while {}: {}", action, cause), cause);
 }
 
 } // namespace kernhost::cuda

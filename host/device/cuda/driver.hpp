@@ -6,7 +6,7 @@
 
 // Our own declarations of the driver API, so that building needs no toolkit. Functions are
 // resolved by their exact symbol names, because cuda.h maps plain names to different ones from
-// release to release. Everything here is in CUDA 10.2.
+// release to release. Everything here is in CUDA 10.2, unless it is marked as optional.
 
 namespace kernhost::cuda {
 
@@ -17,6 +17,7 @@ using EventHandle = struct EventObject*;
 using ModuleHandle = struct ModuleObject*;
 using FunctionHandle = struct FunctionObject*;
 using GraphHandle = struct GraphObject*;
+using LinkHandle = struct LinkObject*;
 using NodeHandle = struct NodeObject*;
 using ExecutableHandle = struct ExecutableObject*;
 
@@ -96,14 +97,31 @@ struct KernelNodeParams {
     X(cuCtxGetCurrent, ContextHandle*) \
     X(cuCtxSetCurrent, ContextHandle) \
     X(cuCtxSynchronize, void) \
+    X(cuCtxGetLimit, std::size_t*, int) \
+    X(cuCtxSetLimit, int, std::size_t) \
     X(cuThreadExchangeStreamCaptureMode, int*) \
     X(cuMemAlloc_v2, DevicePtr*, std::size_t) \
     X(cuMemFree_v2, DevicePtr) \
     X(cuMemHostAlloc, void**, std::size_t, unsigned) \
     X(cuMemFreeHost, void*) \
+    X(cuMemAllocManaged, DevicePtr*, std::size_t, unsigned) \
+    X(cuMemHostRegister_v2, void*, std::size_t, unsigned) \
+    X(cuMemHostUnregister, void*) \
+    X(cuMemHostGetDevicePointer_v2, DevicePtr*, void*, unsigned) \
+    X(cuMemGetInfo_v2, std::size_t*, std::size_t*) \
+    X(cuPointerGetAttribute, void*, int, DevicePtr) \
     X(cuMemcpyAsync, DevicePtr, DevicePtr, std::size_t, StreamHandle) \
     X(cuMemcpy2DAsync_v2, const Copy2DParams*, StreamHandle) \
     X(cuMemsetD8Async, DevicePtr, unsigned char, std::size_t, StreamHandle) \
+    X(cuMemsetD16Async, DevicePtr, unsigned short, std::size_t, StreamHandle) \
+    X(cuMemsetD32Async, DevicePtr, unsigned, std::size_t, StreamHandle) \
+    X(cuMemsetD2D8Async, DevicePtr, std::size_t, unsigned char, std::size_t, std::size_t, \
+      StreamHandle) \
+    X(cuMemsetD2D16Async, DevicePtr, std::size_t, unsigned short, std::size_t, std::size_t, \
+      StreamHandle) \
+    X(cuMemsetD2D32Async, DevicePtr, std::size_t, unsigned, std::size_t, std::size_t, \
+      StreamHandle) \
+    X(cuStreamQuery, StreamHandle) \
     X(cuStreamCreate, StreamHandle*, unsigned) \
     X(cuStreamDestroy_v2, StreamHandle) \
     X(cuStreamSynchronize, StreamHandle) \
@@ -113,12 +131,19 @@ struct KernelNodeParams {
     X(cuEventRecord, EventHandle, StreamHandle) \
     X(cuEventQuery, EventHandle) \
     X(cuEventSynchronize, EventHandle) \
+    X(cuEventElapsedTime, float*, EventHandle, EventHandle) \
+    X(cuLinkCreate_v2, unsigned, int*, void**, LinkHandle*) \
+    X(cuLinkAddData_v2, LinkHandle, int, const void*, std::size_t, const char*, unsigned, int*, \
+      void**) \
+    X(cuLinkComplete, LinkHandle, void**, std::size_t*) \
+    X(cuLinkDestroy, LinkHandle) \
     X(cuModuleLoadData, ModuleHandle*, const void*) \
     X(cuModuleUnload, ModuleHandle) \
     X(cuModuleGetFunction, FunctionHandle*, ModuleHandle, const char*) \
     X(cuModuleGetGlobal_v2, DevicePtr*, std::size_t*, ModuleHandle, const char*) \
     X(cuFuncGetAttribute, int*, int, FunctionHandle) \
     X(cuFuncSetAttribute, FunctionHandle, int, int) \
+    X(cuFuncSetCacheConfig, FunctionHandle, int) \
     X(cuLaunchKernel, FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
       unsigned, StreamHandle, void**, void**) \
     X(cuGraphCreate, GraphHandle*, unsigned) \
@@ -133,13 +158,19 @@ struct KernelNodeParams {
     X(cuGraphExecKernelNodeSetParams, ExecutableHandle, NodeHandle, const KernelNodeParams*) \
     X(cuGraphExecDestroy, ExecutableHandle) \
     X(cuGraphLaunch, ExecutableHandle, StreamHandle)
+
+// Optional: null when the driver lacks them.
+#define KH_OPTIONAL_DRIVER_FUNCTIONS(X) \
+    X(cuFuncGetParamInfo, FunctionHandle, std::size_t, std::size_t*, std::size_t*) \
+    X(cuProfilerStart, void) \
+    X(cuProfilerStop, void)
 // clang-format on
 
 struct Driver {
     /// Loads and initialises the driver. Throws InputError saying what is missing.
     explicit Driver(const LibrarySearch& libraries);
 
-    /// Throws Error with the driver's own words; `action` is as in "launching a kernel".
+    /// Throws DeviceError with the driver's own words; `action` is as in "launching a kernel".
     void check(Result result, std::string_view action) const {
         if (result != success) fail(result, action);
     }
@@ -148,6 +179,7 @@ struct Driver {
     SharedLibrary library;
 #define KH_DECLARE(name, ...) Result (*name)(__VA_ARGS__) = nullptr; // NOLINT
     KH_DRIVER_FUNCTIONS(KH_DECLARE)
+    KH_OPTIONAL_DRIVER_FUNCTIONS(KH_DECLARE)
 #undef KH_DECLARE
 
 private:

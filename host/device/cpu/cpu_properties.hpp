@@ -1,0 +1,15 @@
+#pragma once
+
+#include "device/device.hpp"
+
+namespace kernhost::cpu {
+
+std::string processor_name();
+
+/// The answer to a CUdevice_attribute: the limits that launches are held to, and 0 for what the
+/// device lacks, such as textures.
+int device_attribute(int attribute);
+
+MemoryAmounts memory_amounts();
+
+} // namespace kernhost::cpu
