@@ -33,8 +33,8 @@ COMPILED_ON_FIRST_USE = (
 
 # Those linked into libkernhost.so, and those bundled as files.
 CONDA_PACKAGES = (
-    "cli11 dlpack ffnvcodec-headers fmt libjpeg-turbo nlohmann_json pybind11 spdlog xxhash "
-    "yaml-cpp-static zstd bzip2 ca-certificates libexpat libffi libgcc liblzma libsqlite "
+    "cli11 cpp-httplib dlpack ffnvcodec-headers fmt libjpeg-turbo nlohmann_json pybind11 spdlog "
+    "xxhash yaml-cpp-static zstd bzip2 ca-certificates libexpat libffi libgcc liblzma libsqlite "
     "libstdcxx libuuid libzlib openh264 openssl python tzdata"
 ).split()
 

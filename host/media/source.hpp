@@ -12,6 +12,8 @@ struct SourceFrame {
     double time = 0;
     /// The file, when the frame is a picture; empty for video.
     fs::path picture;
+    /// For a live source: when it was captured, in seconds since 1970 UTC.
+    std::optional<double> timestamp;
 };
 
 struct SourceInfo {
@@ -21,6 +23,15 @@ struct SourceInfo {
     double frame_rate = 25;
     /// For the log, as in "h264 1920x1080 on NVDEC" or "16 pictures".
     std::string description;
+    /// It has no end, cannot be read again, and goes on whether or not it is read.
+    bool live = false;
+};
+
+struct SourceHealth {
+    bool connected = true;
+    std::uint64_t reconnections = 0;
+    /// Why it is not connected. Holds no credentials.
+    std::string problem;
 };
 
 /// Gives upright frames in order. One thread at a time uses it.
@@ -31,6 +42,13 @@ public:
     [[nodiscard]] virtual const SourceInfo& info() const = 0;
     /// Empty at the end. Throws Error when the source cannot go on.
     virtual std::optional<SourceFrame> read() = 0;
+    /// Before the first read: passes over the first `count` frames, the last of which had `time`.
+    virtual void skip(std::int64_t count, double time);
+
+    /// From any thread: ends the source, and a read that is waiting for a camera.
+    virtual void interrupt() {}
+    /// From any thread.
+    [[nodiscard]] virtual SourceHealth health() const { return {}; }
 };
 
 /// Opens a video, a picture, a folder, a glob or "scene:". Throws InputError naming `uri` and the

@@ -3,6 +3,8 @@
 #include "core/files.hpp"
 #include "media/image.hpp"
 
+#include <map>
+
 namespace kernhost {
 
 /// What is known of a source before its first frame.
@@ -13,6 +15,10 @@ struct SourceSummary {
     double frame_rate = 25;
     /// As given to open_source, so that no output replaces an input. If empty, `name` is used.
     std::string uri;
+    /// No output may hold a live source back.
+    bool live = false;
+    /// An earlier worker has started these outputs, and what it wrote must be kept.
+    bool resumed = false;
 };
 
 /// A frame that has been through every stage.
@@ -41,6 +47,10 @@ public:
     virtual void write(const FrameResult& result) = 0;
     /// Completes the files. Also called after a failure, so that what was written stays usable.
     virtual void finish() = 0;
+
+    /// From any thread: the frames that it could not deliver, by its name without credentials.
+    /// Empty for an output that never loses any.
+    [[nodiscard]] virtual std::map<std::string, std::uint64_t> losses() const { return {}; }
 };
 
 } // namespace kernhost
