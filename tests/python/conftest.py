@@ -14,6 +14,8 @@ import pytest
 
 import kernhost as kh
 
+
+
 ROOT = Path(__file__).parents[2]
 
 
