@@ -35,7 +35,7 @@ COMPILED_ON_FIRST_USE = (
 CONDA_PACKAGES = (
     "cli11 cpp-httplib dlpack ffnvcodec-headers fmt libjpeg-turbo nlohmann_json pybind11 spdlog "
     "xxhash yaml-cpp-static zstd bzip2 ca-certificates libexpat libffi libgcc liblzma libsqlite "
-    "libstdcxx libuuid libzlib openh264 openssl python tzdata"
+    "libstdcxx libuuid libzlib mosquitto openh264 openssl python tzdata"
 ).split()
 
 SYSCONFIG_ENDING = """
@@ -79,7 +79,10 @@ class ThirdParty:
         bundled = root / "bundled"
         self._add_python(bundled)
         copy_tree(self.toolchain / "wheels/bundled", root / SITE_PACKAGES, UNWANTED_IN_WHEELS)
-        copy_file(self.toolchain / "wheels/bundled" / NEEDED_BY_NUMPY_TESTING, root / SITE_PACKAGES / NEEDED_BY_NUMPY_TESTING)
+        copy_file(
+            self.toolchain / "wheels/bundled" / NEEDED_BY_NUMPY_TESTING,
+            root / SITE_PACKAGES / NEEDED_BY_NUMPY_TESTING,
+        )
         self._add_libraries(bundled)
         self._add_licences(root / "share/licenses")
         compile_bytecode(bundled / STANDARD_LIBRARY, root, COMPILED_ON_FIRST_USE)
@@ -107,7 +110,7 @@ class ThirdParty:
         (onnxruntime,) = self.toolchain.glob("wheels/onnxruntime/*/capi/libonnxruntime.so.*")
         self.elf.set_rpath(copy_file(onnxruntime, folder / "libonnxruntime.so.1"), "$ORIGIN")
 
-        wanted = [f"lib{PYTHON}.so.1.0", "libstdc++.so.6", "libgcc_s.so.1"]
+        wanted = [f"lib{PYTHON}.so.1.0", "libstdc++.so.6", "libgcc_s.so.1", "libmosquitto.so.1"]
         for part in ("avformat", "avcodec", "swscale", "avutil"):
             wanted += self.elf.dynamic_entries(self.ffmpeg / f"lib/lib{part}.so", "SONAME")
         for module in (bundled / STANDARD_LIBRARY / "lib-dynload").iterdir():
@@ -128,6 +131,7 @@ class ThirdParty:
             "Python packages keep their licences in their .dist-info folders.\n",
             "ffmpeg: LGPL-2.1-or-later, unmodified, as shared libraries; source at ffmpeg.org",
             "onnxruntime: MIT",
+            "mosquitto: the unmodified client, as a shared library; source at mosquitto.org",
         ]
         copy_file(self.ffmpeg / "COPYING.LGPLv2.1", folder / "ffmpeg/COPYING.LGPLv2.1")
         for name in ("LICENSE", "ThirdPartyNotices.txt"):
