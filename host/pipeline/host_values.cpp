@@ -1,6 +1,7 @@
 #include "pipeline/host_values.hpp"
 
 #include "core/json_text.hpp"
+#include "core/text.hpp"
 
 #include <array>
 #include <charconv>
@@ -82,6 +83,15 @@ double value_at(DevicePtr address, DType dtype) {
 }
 
 } // namespace
+
+ArraysByName downloaded(const Frame& frame, std::string_view prefix) {
+    const auto start = formatted("{}{}", array_names::on_host, prefix);
+    ArraysByName found;
+    for (const auto& [name, value] : frame.arrays) {
+        if (name.starts_with(start)) found[std::string_view(name).substr(start.size())] = &value;
+    }
+    return found;
+}
 
 bool any_nonzero(const Array& array) {
     for (std::size_t offset = 0; offset < array.bytes(); offset += array.dtype.size) {

@@ -6,6 +6,11 @@
 
 namespace kernhost {
 
+using ArraysByName = std::map<std::string_view, const NamedArray*>;
+
+/// The host copies of the arrays whose names start with `prefix`, by the rest of their names.
+ArraysByName downloaded(const Frame& frame, std::string_view prefix);
+
 /// `array` is contiguous.
 bool any_nonzero(const Array& array);
 
