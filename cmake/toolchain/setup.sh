@@ -2,7 +2,8 @@
 
 KERNHOST_DEV_CACHE=${KERNHOST_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kernhost-dev}
 KERNHOST_TOOLCHAIN=$KERNHOST_DEV_CACHE/toolchain-$(cat cmake/toolchain/*.txt | sha256sum | cut -c1-12)
-export KERNHOST_DEV_CACHE KERNHOST_TOOLCHAIN
+KERNHOST_TEST_SERVERS=$KERNHOST_DEV_CACHE/servers-$(sha256sum <tests/servers.txt | cut -c1-12)
+export KERNHOST_DEV_CACHE KERNHOST_TOOLCHAIN KERNHOST_TEST_SERVERS
 
 micromamba_url=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.3-0/micromamba-linux-64
 micromamba_sha256=9496f94a8b78c536573c93d946ec9bba74bd9ff79ee55aaa4b546e30db8f511b
@@ -25,19 +26,23 @@ fetch_micromamba() {
     mv "$partial" "$1"
 }
 
-make_toolchain() {
-    [ "$(uname -sm)" = "Linux x86_64" ] || fail "the build runs on x86-64 Linux, not on $(uname -sm)"
-    echo "dev: making the toolchain in $KERNHOST_TOOLCHAIN (once)" >&2
+# usage: make_environment PREFIX PACKAGE_LIST
+make_environment() {
     local installer
     installer=$(command -v micromamba || command -v mamba || command -v conda || true)
     if [ -z "$installer" ]; then
         installer=$KERNHOST_DEV_CACHE/micromamba
         [ -x "$installer" ] || fetch_micromamba "$installer"
     fi
-    rm -rf "$KERNHOST_TOOLCHAIN"
-    CONDA_OVERRIDE_GLIBC=2.17 CONDA_PKGS_DIRS=$KERNHOST_DEV_CACHE/packages \
-        "$installer" create --yes --quiet --prefix "$KERNHOST_TOOLCHAIN" \
-        --override-channels --channel conda-forge --file cmake/toolchain/conda-linux-64.txt
+    rm -rf "$1"
+    CONDA_PKGS_DIRS=$KERNHOST_DEV_CACHE/packages "$installer" create --yes --quiet --prefix "$1" \
+        --override-channels --channel conda-forge --file "$2"
+}
+
+make_toolchain() {
+    [ "$(uname -sm)" = "Linux x86_64" ] || fail "the build runs on x86-64 Linux, not on $(uname -sm)"
+    echo "dev: making the toolchain in $KERNHOST_TOOLCHAIN (once)" >&2
+    CONDA_OVERRIDE_GLIBC=2.17 make_environment "$KERNHOST_TOOLCHAIN" cmake/toolchain/conda-linux-64.txt
 
     local pip=("$KERNHOST_TOOLCHAIN/bin/python" -I -m pip install --quiet --no-deps
         --only-binary=:all: --root-user-action=ignore)
@@ -62,4 +67,14 @@ activate_toolchain() {
     if [ -n "${KERNHOST_TEST_DATA:-}" ]; then
         KERNHOST_TEST_DATA=$(readlink -m "$KERNHOST_TEST_DATA")
     fi
+}
+
+install_test_servers() {
+    (
+        flock 9
+        [ ! -f "$KERNHOST_TEST_SERVERS/.complete" ] || exit 0
+        echo "dev: installing the test servers in $KERNHOST_TEST_SERVERS (once)" >&2
+        make_environment "$KERNHOST_TEST_SERVERS" tests/servers.txt
+        touch "$KERNHOST_TEST_SERVERS/.complete"
+    ) 9>"$KERNHOST_DEV_CACHE/.servers.lock"
 }

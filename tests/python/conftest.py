@@ -9,12 +9,11 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-import _kernhost
 import pytest
 
+import _kernhost
 import kernhost as kh
-
-
+from servers import mediamtx  # noqa: F401
 
 ROOT = Path(__file__).parents[2]
 
