@@ -27,7 +27,7 @@ bool is_file(const fs::path& path) {
 
 bool has_scheme(std::string_view uri) {
     return uri.find("://") != std::string_view::npos || uri.starts_with("scene:") ||
-           uri.starts_with("gst:");
+           uri.starts_with("gst:") || uri.starts_with("${");
 }
 
 class Reader {
@@ -211,7 +211,8 @@ fs::path resolve_path(const std::string& path, const fs::path& folder) {
 }
 
 SourceSpec make_source(const std::string& uri, const fs::path& folder) {
-    return {.name = uri, .uri = has_scheme(uri) ? uri : resolve_path(uri, folder).string()};
+    return {.name = without_credentials(uri),
+            .uri = has_scheme(uri) ? uri : resolve_path(uri, folder).string()};
 }
 
 ScriptSpec find_script(const std::string& script, const fs::path& folder,
