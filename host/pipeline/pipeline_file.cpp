@@ -1,5 +1,6 @@
 #include "pipeline/pipeline_file.hpp"
 
+#include "core/secrets.hpp"
 #include "pipeline/yaml_document.hpp"
 
 #include <algorithm>
