@@ -1,0 +1,180 @@
+#include "outputs/live/http_server.hpp"
+
+#include "core/error.hpp"
+
+#define CPPHTTPLIB_SEND_FLAGS MSG_NOSIGNAL
+#define CPPHTTPLIB_LISTEN_BACKLOG 128
+#define CPPHTTPLIB_MAX_LINE_LENGTH 16384
+#define CPPHTTPLIB_HEADER_MAX_COUNT 64
+#define CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND 500000
+#include <httplib.h>
+
+#include <csignal>
+#include <list>
+
+namespace kernhost {
+namespace {
+
+constexpr std::size_t most_connections = 32;
+/// A newcomer needs a thread before it can turn anybody out.
+constexpr std::size_t thread_count = most_connections + 2;
+constexpr std::size_t most_waiting_for_a_thread = 256;
+constexpr std::size_t requests_a_connection = 1000;
+constexpr std::size_t longest_body = 1024;
+constexpr time_t patience_seconds = 10;
+
+/// The open sockets, the longest idle first. Each is closed by its own thread, after `remove`.
+class Connections {
+public:
+    /// False once the server is stopping.
+    bool add(int socket) {
+        const std::scoped_lock lock(mutex_);
+        if (stopping_) return false;
+        if (sockets_.size() == most_connections) hang_up_oldest();
+        sockets_.push_back(socket);
+        return true;
+    }
+
+    void note_request(int socket) {
+        const std::scoped_lock lock(mutex_);
+        if (sockets_.remove(socket) > 0) sockets_.push_back(socket);
+    }
+
+    void remove(int socket) {
+        const std::scoped_lock lock(mutex_);
+        sockets_.remove(socket);
+    }
+
+    void stop() {
+        const std::scoped_lock lock(mutex_);
+        stopping_ = true;
+        while (!sockets_.empty()) hang_up_oldest();
+    }
+
+private:
+    void hang_up_oldest() {
+        shutdown(sockets_.front(), SHUT_RDWR); // Wakes its thread from any read or write.
+        sockets_.pop_front();
+    }
+
+    std::mutex mutex_;
+    std::list<int> sockets_;
+    bool stopping_ = false;
+};
+
+/// Puts the signal mask and SIGPIPE's action back when it goes. Threads that start meanwhile
+/// inherit a full mask, and httplib's constructor ignores SIGPIPE for the whole process.
+class SignalsHeld : Immovable {
+public:
+    SignalsHeld() {
+        sigset_t all;
+        sigfillset(&all);
+        pthread_sigmask(SIG_BLOCK, &all, &mask_);
+        sigaction(SIGPIPE, nullptr, &broken_pipe_);
+    }
+    ~SignalsHeld() {
+        sigaction(SIGPIPE, &broken_pipe_, nullptr);
+        pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
+    }
+
+private:
+    sigset_t mask_{};
+    struct sigaction broken_pipe_{};
+};
+
+class Server final : public HttpServer, httplib::Server {
+public:
+    Server(const ListenAddress& address, HttpServer::Handler handler)
+        : handler_(std::move(handler)), port_(address.port) {
+        // httplib's default is SO_REUSEPORT, with which two runs would share a port in silence.
+        set_socket_options(
+            [](int socket) { httplib::set_socket_opt(socket, SOL_SOCKET, SO_REUSEADDR, 1); });
+        set_tcp_nodelay(true);
+        set_payload_max_length(longest_body);
+        set_read_timeout(patience_seconds);
+        set_write_timeout(patience_seconds);
+        set_keep_alive_timeout(patience_seconds);
+        set_keep_alive_max_count(requests_a_connection);
+        set_pre_routing_handler([this](const auto& request, auto& response) {
+            answer(request, response);
+            return HandlerResponse::Handled;
+        });
+        bind(address);
+        // Made here, so that a lack of threads is an exception for the caller.
+        pool_ = std::make_unique<httplib::ThreadPool>(thread_count, thread_count,
+                                                      most_waiting_for_a_thread);
+        new_task_queue = [this] { return pool_.release(); };
+        listener_ = std::thread([this] { listen_after_bind(); });
+        wait_until_ready();
+    }
+
+    ~Server() override {
+        stop();
+        connections_.stop();
+        listener_.join();
+    }
+
+    [[nodiscard]] int port() const override { return port_; }
+
+private:
+    void bind(const ListenAddress& address) {
+        if (port_ == 0)
+            port_ = bind_to_any_port(address.host, AI_NUMERICHOST);
+        else if (!bind_to_port(address.host, port_, AI_NUMERICHOST))
+            port_ = -1;
+        if (port_ > 0) return;
+        const int cause = errno;
+        throw InputError("--http: cannot listen on {}: {}; choose another {}", address.text(),
+                         system_message(cause),
+                         cause == EADDRINUSE || cause == EACCES ? "port" : "address");
+    }
+
+    void answer(const httplib::Request& request, httplib::Response& response) const {
+        auto reply = handler_({
+            .method = request.method,
+            .path = request.path,
+            .query = {request.params.begin(), request.params.end()},
+            .host = request.get_header_value("Host"),
+            .authorization = request.get_header_value("Authorization"),
+            .abandoned = request.is_connection_closed,
+        });
+        response.status = reply.status;
+        for (const auto& [name, value] : reply.headers) response.set_header(name, value);
+        if (!reply.body.empty()) response.set_content(std::move(reply.body), reply.type);
+    }
+
+    /// As httplib's own, but the socket is known to `connections_`.
+    bool process_and_close_socket(int socket) override {
+        const auto serve_request = [&](httplib::Stream& stream, bool last, bool& closed) {
+            const auto prepare = [&](httplib::Request& request) {
+                connections_.note_request(socket);
+                request.ranges.clear(); // Every answer is whole.
+                closed = closed || (request.method != "GET" && request.method != "HEAD");
+            };
+            return process_request(stream, "", 0, "", 0, last, closed, prepare);
+        };
+        if (connections_.add(socket)) {
+            httplib::detail::process_server_socket(svr_sock_, socket, requests_a_connection,
+                                                   patience_seconds, patience_seconds, 0,
+                                                   patience_seconds, 0, serve_request);
+            connections_.remove(socket);
+        }
+        close(socket);
+        return true;
+    }
+
+    HttpServer::Handler handler_;
+    int port_;
+    Connections connections_;
+    std::unique_ptr<httplib::TaskQueue> pool_;
+    std::thread listener_;
+};
+
+} // namespace
+
+std::unique_ptr<HttpServer> serve_http(const ListenAddress& address, HttpServer::Handler handler) {
+    const SignalsHeld held;
+    return std::make_unique<Server>(address, std::move(handler));
+}
+
+} // namespace kernhost

@@ -1,0 +1,75 @@
+#include "outputs/live/status_json.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace kernhost {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+double seconds_since(std::chrono::system_clock::time_point time) {
+    return std::max(0.0,
+                    std::chrono::duration<double>(std::chrono::system_clock::now() - time).count());
+}
+
+Json number_or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
+
+Json describe(const SourceStatus& source) {
+    return {{"name", source.name},
+            {"live", source.live},
+            {"connected", source.connected},
+            {"problem", source.problem},
+            {"reconnections", source.reconnections},
+            {"frames", source.frames},
+            {"dropped_frames", source.dropped_frames},
+            {"detections", source.detections},
+            {"frames_a_second", source.frames_a_second}};
+}
+
+Json describe(const StageStatus& stage) {
+    return {{"name", stage.name},
+            {"file", stage.file},
+            {"version", stage.version},
+            {"device_seconds", number_or_null(stage.device_seconds)},
+            {"host_seconds", number_or_null(stage.host_seconds)},
+            {"errors", stage.errors}};
+}
+
+Json describe(const ReloadFailure& failure) {
+    return {{"age_seconds", seconds_since(failure.time)},
+            {"message", failure.message},
+            {"file", failure.file},
+            {"line", failure.line},
+            {"source_line", failure.source_line}};
+}
+
+template <class Item> Json describe_each(const std::vector<Item>& items) {
+    auto list = Json::array();
+    for (const auto& item : items) list.push_back(describe(item));
+    return list;
+}
+
+} // namespace
+
+std::string status_json(const RunStatus& status) {
+    auto losses = Json::array();
+    for (const auto& [output, frames] : status.lost_frames)
+        losses.push_back({{"output", output}, {"frames", frames}});
+    const Json whole = {
+        {"pipeline", status.pipeline},
+        {"device", status.device},
+        {"version", status.version},
+        {"running", status.running},
+        {"age_seconds", seconds_since(status.started)},
+        {"reloads", status.reloads},
+        {"failed_reloads", status.failed_reloads},
+        {"worker_restarts", status.worker_restarts},
+        {"last_failure", status.last_failure ? describe(*status.last_failure) : Json()},
+        {"sources", describe_each(status.sources)},
+        {"stages", describe_each(status.stages)},
+        {"lost_frames", losses},
+    };
+    return whole.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+} // namespace kernhost
