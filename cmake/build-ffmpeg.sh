@@ -43,12 +43,15 @@ echo "$sha256  $tarball" | sha256sum --check --status || {
 
 cmake -E chdir "$work" cmake -E tar xf "$(readlink -f "$tarball")"
 cd "$work/ffmpeg-$version"
+# A process gets one library of each soname, and GStreamer's plug-ins need the system's full FFmpeg.
+soname='SLIBNAME_WITH_MAJOR=$(SLIBNAME).$(LIBMAJOR).kernhost'
 {
     PKG_CONFIG_LIBDIR=$KERNHOST_TOOLCHAIN/lib/pkgconfig ./configure --prefix=/ \
         --cc="${tools}gcc" --cxx="${tools}g++" --host-cc="${tools}gcc" --ar="${tools}ar" --nm="${tools}nm" \
         --ranlib="${tools}ranlib" --strip="${tools}strip" \
         --enable-shared --disable-static --disable-programs --disable-doc --disable-debug \
-        --disable-everything --disable-autodetect --disable-avfilter --disable-swresample --disable-postproc \
+        --disable-everything --disable-autodetect \
+        --disable-avdevice --disable-avfilter --disable-swresample --disable-postproc \
         --enable-pthreads --enable-zlib --enable-libopenh264 \
         --enable-ffnvcodec --enable-cuda --enable-nvdec --enable-nvenc \
         --enable-decoder=h264,hevc,vp8,vp9,mjpeg,mpeg4,png,bmp,webp,rawvideo \
@@ -56,9 +59,9 @@ cd "$work/ffmpeg-$version"
         --enable-encoder=libopenh264,h264_nvenc,png \
         --enable-parser=h264,hevc,vp8,vp9,mjpeg,mpeg4video \
         --enable-demuxer=mov,matroska,avi,mpegts,flv,h264,hevc,m4v,mjpeg,ivf,yuv4mpegpipe,rtsp,mpjpeg \
-        --enable-muxer=mp4,rtsp --enable-indev=v4l2 --enable-bsf=extract_extradata \
+        --enable-muxer=mp4,rtsp --enable-bsf=extract_extradata \
         --enable-protocol=file,tcp,udp,rtp,http &&
-        make -j"$(nproc)" && make install DESTDIR="$work/installed"
+        make -j"$(nproc)" "$soname" && make install "$soname" DESTDIR="$work/installed"
 } >"$work/log" 2>&1 || {
     tail -n 40 "$work/log" >&2
     exit 1
