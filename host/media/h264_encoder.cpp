@@ -22,6 +22,14 @@ bool is_encodable(int width, int height) {
     return std::max(width, height) <= max_side && blocks(width) * blocks(height) <= max_macroblocks;
 }
 
+bool may_use_nvenc() {
+    const auto choice = environment_variable("KERNHOST_ENCODER").value_or("auto");
+    if (choice != "auto" && choice != "software") {
+        throw InputError("KERNHOST_ENCODER must be 'auto' or 'software', not '{}'", choice);
+    }
+    return choice == "auto";
+}
+
 ffmpeg::CodecPtr make_encoder(const char* name, const FrameConverter::Shape& shape,
                               double frame_rate) {
     auto codec = ffmpeg::make_codec(avcodec_find_encoder_by_name(name));
@@ -88,12 +96,10 @@ FrameConverter::Shape h264_shape_for(const AVFrame& frame) {
     return shape;
 }
 
+void check_encoder_choice() { std::ignore = may_use_nvenc(); }
+
 ffmpeg::CodecPtr open_h264_encoder(const FrameConverter::Shape& shape, double frame_rate) {
-    const auto choice = environment_variable("KERNHOST_ENCODER").value_or("auto");
-    if (choice != "auto" && choice != "software") {
-        throw InputError("KERNHOST_ENCODER must be 'auto' or 'software', not '{}'", choice);
-    }
-    auto codec = choice == "auto" ? open_nvenc(shape, frame_rate) : nullptr;
+    auto codec = may_use_nvenc() ? open_nvenc(shape, frame_rate) : nullptr;
     return codec ? std::move(codec) : open_openh264(shape, frame_rate);
 }
 

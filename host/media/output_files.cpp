@@ -69,6 +69,14 @@ void check_can_create_in(const fs::path& folder, const fs::path& target) {
     unlink(probe.c_str());
 }
 
+void make_output_folder(const fs::path& folder) {
+    std::error_code error;
+    fs::create_directories(folder, error);
+    if (error)
+        throw InputError("{}: cannot be made a folder: {}", folder.string(), error.message());
+    check_can_create_in(folder, folder);
+}
+
 void InputFiles::add(const fs::path& file) {
     if (const auto identity = identity_of(file)) identities_.insert(*identity);
 }

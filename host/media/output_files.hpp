@@ -17,6 +17,9 @@ std::vector<std::string> file_name_parts(std::span<const std::string> source_nam
 /// Throws InputError naming `target` unless a new file can be made in `folder`.
 void check_can_create_in(const fs::path& folder, const fs::path& target);
 
+/// Makes the folder if need be. Throws InputError unless new files can be made in it.
+void make_output_folder(const fs::path& folder);
+
 /// The files that a run reads, recognised under any of their names.
 class InputFiles {
 public:

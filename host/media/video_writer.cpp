@@ -15,6 +15,7 @@ extern "C" {
 namespace kernhost {
 namespace {
 
+constexpr std::chrono::seconds server_timeout{4};
 constexpr std::string_view unwritable = "cannot be written";
 constexpr std::string_view unencodable = "cannot encode a frame";
 
@@ -37,12 +38,29 @@ void centre_on_black(const AVFrame& picture, AVFrame& canvas) {
 } // namespace
 
 void VideoWriter::CloseMuxer::operator()(AVFormatContext* muxer) const {
+    // Only its trailer makes the RTSP muxer close its socket. Nothing is waited for.
+    if (muxer->opaque != nullptr) {
+        static_cast<VideoWriter*>(muxer->opaque)->deadline_ = {};
+        av_write_trailer(muxer);
+    }
     avio_closep(&muxer->pb);
     avformat_free_context(muxer);
 }
 
-VideoWriter::VideoWriter(fs::path file, double frame_rate)
-    : file_(std::move(file)), frame_rate_(frame_rate), clock_(h264_clock_rate, frame_rate) {}
+template <class Call> void VideoWriter::send(const Call& call) {
+    deadline_ = std::chrono::steady_clock::now() + server_timeout;
+    const int status = call();
+    // The RTSP muxer ignores a write that was interrupted.
+    ffmpeg::check(timed_out_ ? AVERROR(ETIMEDOUT) : status, unwritable);
+}
+
+VideoWriter::VideoWriter(const fs::path& file, double frame_rate)
+    : url_("file:" + file.string()), name_(file), is_file_(true), frame_rate_(frame_rate),
+      clock_(h264_clock_rate, frame_rate) {}
+
+VideoWriter::VideoWriter(VideoServer server, double frame_rate)
+    : url_(std::move(server.url)), name_(std::move(server.name)), frame_rate_(frame_rate),
+      clock_(h264_clock_rate, frame_rate) {}
 
 void VideoWriter::write(const Image& image, double time) {
     try {
@@ -52,7 +70,7 @@ void VideoWriter::write(const Image& image, double time) {
         frame.pts = std::llround(clock_.next(std::round(time * h264_clock_rate)) * h264_clock_rate);
         encode(&frame);
     } catch (const Error& error) {
-        throw Error("{}: {}", file_.string(), std::string_view(error.what()));
+        throw Error("{}: {}", name_, std::string_view(error.what()));
     }
 }
 
@@ -60,12 +78,13 @@ void VideoWriter::finish() {
     if (!muxer_) return;
     try {
         encode(nullptr);
-        ffmpeg::check(av_write_trailer(muxer_.get()), unwritable);
+        muxer_->opaque = nullptr;
+        send([&] { return av_write_trailer(muxer_.get()); });
         ffmpeg::check(avio_closep(&muxer_->pb), unwritable);
         muxer_.reset();
     } catch (const Error& error) {
         muxer_.reset();
-        throw Error("{}: {}", file_.string(), std::string_view(error.what()));
+        throw Error("{}: {}", name_, std::string_view(error.what()));
     }
 }
 
@@ -74,7 +93,9 @@ void VideoWriter::open() {
     codec_ = open_h264_encoder(shape_, frame_rate_);
 
     AVFormatContext* made = nullptr;
-    ffmpeg::check(avformat_alloc_output_context2(&made, nullptr, "mp4", nullptr), unwritable);
+    ffmpeg::check(
+        avformat_alloc_output_context2(&made, nullptr, is_file_ ? "mp4" : "rtsp", url_.c_str()),
+        unwritable);
     std::unique_ptr<AVFormatContext, CloseMuxer> muxer(made);
     auto* stream = avformat_new_stream(made, nullptr);
     ffmpeg::check_allocated(stream);
@@ -82,15 +103,37 @@ void VideoWriter::open() {
     stream->time_base = codec_->time_base;
     stream->avg_frame_rate = codec_->framerate;
 
-    made->flush_packets = 1;
-    ffmpeg::check(
-        av_opt_set(made->priv_data, "movflags", "frag_keyframe+empty_moov+default_base_moof", 0),
-        unwritable);
-    ffmpeg::check(av_opt_set_int(made->priv_data, "frag_duration", AV_TIME_BASE, 0), unwritable);
-    ffmpeg::check(avio_open(&made->pb, ("file:" + file_.string()).c_str(), AVIO_FLAG_WRITE),
-                  unwritable);
-    ffmpeg::check(avformat_write_header(made, nullptr), unwritable);
+    if (is_file_) {
+        open_file(*muxer);
+    } else {
+        connect(*muxer);
+    }
     muxer_ = std::move(muxer);
+}
+
+void VideoWriter::open_file(AVFormatContext& muxer) const {
+    muxer.flush_packets = 1;
+    ffmpeg::check(
+        av_opt_set(muxer.priv_data, "movflags", "frag_keyframe+empty_moov+default_base_moof", 0),
+        unwritable);
+    ffmpeg::check(av_opt_set_int(muxer.priv_data, "frag_duration", AV_TIME_BASE, 0), unwritable);
+    ffmpeg::check(avio_open(&muxer.pb, url_.c_str(), AVIO_FLAG_WRITE), unwritable);
+    ffmpeg::check(avformat_write_header(&muxer, nullptr), unwritable);
+}
+
+void VideoWriter::connect(AVFormatContext& muxer) {
+    muxer.interrupt_callback.opaque = this;
+    muxer.interrupt_callback.callback = [](void* opaque) {
+        auto& self = *static_cast<VideoWriter*>(opaque);
+        self.timed_out_ = self.timed_out_ || std::chrono::steady_clock::now() > self.deadline_;
+        return self.timed_out_ ? 1 : 0;
+    };
+    ffmpeg::check(av_opt_set(muxer.priv_data, "rtsp_transport", "tcp", 0), unwritable);
+    send([&] {
+        const int status = avformat_write_header(&muxer, nullptr);
+        if (status >= 0) muxer.opaque = this; // Tells CloseMuxer that it is connected.
+        return status;
+    });
 }
 
 AVFrame& VideoWriter::fitted_frame() {
@@ -125,7 +168,8 @@ void VideoWriter::encode(const AVFrame* frame) {
         // The muxer goes by the next frame's time instead wherever there is a next frame.
         packet_->duration = std::llround(h264_clock_rate / frame_rate_);
         av_packet_rescale_ts(packet_.get(), codec_->time_base, muxer_->streams[0]->time_base);
-        ffmpeg::check(av_write_frame(muxer_.get(), packet_.get()), unwritable);
+        bytes_ += packet_->size;
+        send([&] { return av_write_frame(muxer_.get(), packet_.get()); });
     }
 }
 

@@ -5,20 +5,34 @@
 #include "media/frame_converter.hpp"
 #include "media/image.hpp"
 
+#include <chrono>
+
 struct AVFormatContext;
 
 namespace kernhost {
 
-/// Writes H.264 in fragmented MP4, of which a killed process loses about the last second.
-/// Throws Error naming the file.
+/// A place on an RTSP server.
+struct VideoServer {
+    std::string url;
+    /// For messages, since the URL may hold secrets.
+    std::string name;
+};
+
+/// Writes H.264 in fragmented MP4, of which a killed process loses about the last second, or
+/// publishes it to a server. Throws Error naming the destination, and is of no use after that.
 class VideoWriter : Immovable {
 public:
     /// The first frame makes the file and fixes its size.
-    VideoWriter(fs::path file, double frame_rate);
+    VideoWriter(const fs::path& file, double frame_rate);
+    /// The first frame connects. A call fails when the server keeps it waiting for some seconds.
+    VideoWriter(VideoServer server, double frame_rate);
 
     /// `image` is in host memory. One of another size is fitted in, between black bars.
     void write(const Image& image, double time);
     void finish();
+
+    /// Of the encoded frames so far.
+    [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
 private:
     struct CloseMuxer {
@@ -26,10 +40,19 @@ private:
     };
 
     void open();
+    void open_file(AVFormatContext& muxer) const;
+    void connect(AVFormatContext& muxer);
+    /// Runs one of the muxer's calls.
+    template <class Call> void send(const Call& call);
     AVFrame& fitted_frame();
     void encode(const AVFrame* frame);
 
-    fs::path file_;
+    std::string url_;
+    std::string name_;
+    bool is_file_ = false;
+    std::chrono::steady_clock::time_point deadline_;
+    bool timed_out_ = false;
+    std::uint64_t bytes_ = 0;
     double frame_rate_;
     FrameClock clock_;
     FrameConverter converter_;

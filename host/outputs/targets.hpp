@@ -12,8 +12,11 @@ struct Sinks {
     std::vector<std::unique_ptr<Sink>> pictures;
 };
 
-/// Touches no file. Throws InputError for a target of no known kind, one that cannot be written,
-/// or one that is also an input.
+/// Touches no file, reads no secret and starts no thread. Throws InputError for a target of no
+/// known kind, one with wrong options, one that cannot be written, or one that is also an input.
 Sinks make_sinks(const PipelineSpec& spec);
+
+/// For messages: the outputs without their credentials and options.
+std::vector<std::string> output_names(const PipelineSpec& spec);
 
 } // namespace kernhost

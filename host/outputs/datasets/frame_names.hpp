@@ -1,0 +1,23 @@
+#pragma once
+
+#include "outputs/datasets/parsed_record.hpp"
+#include "pipeline/sink.hpp"
+
+#include <set>
+
+namespace kernhost {
+
+/// Names frames as a folder of pictures does, less the ending: a picture keeps its own name, and a
+/// video's frame is "gate-000123". A picture whose name was given already gets "-2".
+class FrameNames {
+public:
+    void start(std::span<const SourceSummary> sources);
+    std::string next(const FrameResult& result, const ParsedRecord& record);
+
+private:
+    std::vector<std::string> prefixes_;
+    std::vector<bool> live_;
+    std::set<std::string> given_;
+};
+
+} // namespace kernhost

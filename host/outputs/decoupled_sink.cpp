@@ -1,0 +1,230 @@
+#include "outputs/decoupled_sink.hpp"
+
+#include "core/log.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <thread>
+
+namespace kernhost {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+// What may wait for one output: frames of each source, and bytes of all.
+constexpr std::size_t max_records = 1024;
+constexpr std::size_t max_pictures = 32;
+constexpr std::size_t max_bytes = std::size_t{256} << 20;
+
+/// The frames on their way to a sink. Its thread shares it, because a thread that is stuck in a
+/// write can only be left behind.
+class Backlog {
+public:
+    Backlog(std::unique_ptr<Sink> output, std::string output_name)
+        : sink(std::move(output)), name(std::move(output_name)) {}
+
+    void open(std::span<const SourceSummary> sources) {
+        for (const auto& source : sources) sources_.push_back({.live = source.live});
+        in_use = true;
+    }
+
+    void add(FrameResult result) {
+        if (!sink->wants_pictures()) result.picture.reset();
+        const auto limit = limit_for(result);
+        std::unique_lock lock(mutex_);
+        auto& source = sources_.at(result.source);
+        changed_.wait(lock, [&] { return source.live || source.waiting < limit || failure_; });
+        if (failure_) std::rethrow_exception(failure_);
+        const bool full = source.waiting >= limit;
+        if (full) {
+            frames_.erase(std::ranges::find(frames_, result.source, &FrameResult::source));
+        } else {
+            ++source.waiting;
+        }
+        frames_.push_back(std::move(result));
+        changed_.notify_all();
+        lock.unlock();
+        if (full && lost++ == 0) log::warning("{}: cannot keep up, and is losing frames", name);
+    }
+
+    /// The thread's work.
+    void deliver() {
+        attempt([&] {
+            while (const auto result = next()) write(*result);
+        });
+        attempt([&] { sink->finish(); });
+        const std::scoped_lock lock(mutex_);
+        finished_ = true;
+        changed_.notify_all();
+    }
+
+    /// Returns whether the thread has ended.
+    bool close(Seconds patience) {
+        std::unique_lock lock(mutex_);
+        closed_ = true;
+        changed_.notify_all();
+        auto seen = taken_;
+        changed_.wait_for(lock, patience, [&] { return finished_; });
+        lost += std::erase_if(frames_, [&](const auto& result) { return is_live(result); });
+        while (!finished_ && std::exchange(seen, taken_) < taken_) {
+            changed_.wait_for(lock, patience, [&] { return finished_; });
+        }
+        if (!finished_ && !frames_.empty() && !failure_) {
+            failure_ = std::make_exception_ptr(
+                Error("{}: has taken nothing for {} s, so frames of files were lost", name,
+                      patience.count()));
+        }
+        lost += frames_.size() + (std::exchange(writing_, false) ? 1 : 0);
+        frames_.clear();
+        return finished_;
+    }
+
+    void rethrow_failure() {
+        const std::scoped_lock lock(mutex_);
+        if (failure_) std::rethrow_exception(failure_);
+    }
+
+    const std::unique_ptr<Sink> sink;
+    const std::string name;
+    std::atomic<bool> in_use = false;
+    std::atomic<std::uint64_t> lost = 0;
+
+private:
+    struct Source {
+        bool live = false;
+        std::size_t waiting = 0;
+    };
+
+    [[nodiscard]] bool is_live(const FrameResult& result) const {
+        return sources_[result.source].live;
+    }
+
+    [[nodiscard]] std::size_t limit_for(const FrameResult& result) const {
+        const auto bytes = sizeof result + result.record.size() +
+                           (result.picture ? result.picture->layout.bytes() : 0);
+        return std::clamp<std::size_t>(max_bytes / sources_.size() / bytes, 2,
+                                       sink->wants_pictures() ? max_pictures : max_records);
+    }
+
+    std::optional<FrameResult> next() {
+        std::unique_lock lock(mutex_);
+        writing_ = false;
+        changed_.wait(lock, [&] { return closed_ || !frames_.empty(); });
+        ++taken_;
+        if (frames_.empty()) return std::nullopt;
+        std::optional result(std::move(frames_.front()));
+        frames_.pop_front();
+        --sources_[result->source].waiting;
+        writing_ = true;
+        changed_.notify_all();
+        return result;
+    }
+
+    void write(const FrameResult& result) {
+        try {
+            sink->write(result);
+        } catch (const ReaderGone&) {
+            throw;
+        } catch (const Error& error) {
+            if (!is_live(result)) throw;
+            ++lost;
+            const auto now = std::chrono::steady_clock::now();
+            if (now < next_warning_) return;
+            next_warning_ = now + std::chrono::minutes(1);
+            log::warning("{}; its frames are lost until it recovers",
+                         std::string_view(error.what()));
+        }
+    }
+
+    template <class Work> void attempt(const Work& work) {
+        try {
+            work();
+        } catch (...) {
+            const std::scoped_lock lock(mutex_);
+            if (!failure_) failure_ = std::current_exception();
+            changed_.notify_all();
+        }
+    }
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::vector<Source> sources_;
+    std::deque<FrameResult> frames_;
+    std::uint64_t taken_ = 0;
+    bool writing_ = false;
+    bool closed_ = false;
+    bool finished_ = false;
+    std::exception_ptr failure_;
+    std::chrono::steady_clock::time_point next_warning_;
+};
+
+class DecoupledSink final : public Sink {
+public:
+    DecoupledSink(std::unique_ptr<Sink> sink, std::string name, Seconds patience)
+        : backlog_(std::make_shared<Backlog>(std::move(sink), std::move(name))),
+          patience_(patience) {}
+
+    ~DecoupledSink() override { end_thread(); }
+
+    [[nodiscard]] bool wants_pictures() const override { return backlog_->sink->wants_pictures(); }
+
+    void start(std::span<const SourceSummary> sources) override {
+        backlog_->sink->start(sources);
+        if (std::ranges::none_of(sources, &SourceSummary::live)) return;
+        backlog_->open(sources);
+        thread_ = std::thread([backlog = backlog_] { backlog->deliver(); });
+    }
+
+    void write(const FrameResult& result) override {
+        if (!backlog_->in_use) {
+            backlog_->sink->write(result);
+            return;
+        }
+        try {
+            backlog_->add(result);
+        } catch (...) {
+            failure_told_ = true;
+            throw;
+        }
+    }
+
+    void finish() override {
+        if (!backlog_->in_use) {
+            backlog_->sink->finish();
+            return;
+        }
+        end_thread();
+        if (!std::exchange(failure_told_, true)) backlog_->rethrow_failure();
+    }
+
+    [[nodiscard]] std::map<std::string, std::uint64_t> losses() const override {
+        auto losses = backlog_->sink->losses();
+        if (backlog_->in_use) losses[backlog_->name] += backlog_->lost;
+        return losses;
+    }
+
+private:
+    void end_thread() {
+        if (!thread_.joinable()) return;
+        if (backlog_->close(patience_)) {
+            thread_.join();
+        } else {
+            log::warning("{}: is stalled, and was left unfinished", backlog_->name);
+            thread_.detach();
+        }
+    }
+
+    std::shared_ptr<Backlog> backlog_;
+    Seconds patience_;
+    std::thread thread_;
+    bool failure_told_ = false;
+};
+
+} // namespace
+
+std::unique_ptr<Sink> decoupled(std::unique_ptr<Sink> sink, std::string name, Seconds patience) {
+    return std::make_unique<DecoupledSink>(std::move(sink), std::move(name), patience);
+}
+
+} // namespace kernhost

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/error.hpp"
+#include "pipeline/sink.hpp"
+
+#include <chrono>
+
+namespace kernhost {
+
+/// Whoever read the output has left for good, as `head` does. This ends even a live run.
+class ReaderGone : public Error {
+public:
+    using Error::Error;
+};
+
+/// Keeps `sink` from holding live sources back: it writes on a thread of its own, and their frames
+/// are dropped and counted under `name` when it lags or fails. Frames of files wait their turn.
+/// `finish` gives up on a sink that does nothing for `patience`.
+/// With no live source, every call goes straight to `sink`.
+std::unique_ptr<Sink> decoupled(std::unique_ptr<Sink> sink, std::string name,
+                                std::chrono::duration<double> patience);
+
+} // namespace kernhost

@@ -1,0 +1,117 @@
+#include "outputs/rtsp_sink.hpp"
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "media/h264_encoder.hpp"
+#include "media/video_writer.hpp"
+#include "outputs/retry_schedule.hpp"
+#include "outputs/source_names.hpp"
+
+#include <thread>
+
+namespace kernhost {
+namespace {
+
+constexpr int default_port = 554;
+constexpr double default_wait = 30;
+
+/// One source's stream.
+struct Publication {
+    VideoServer server;
+    double frame_rate = 0;
+    bool live = false;
+    std::unique_ptr<VideoWriter> writer;
+    RetrySchedule retry;
+    std::string failure;
+
+    bool try_write(const FrameResult& result) {
+        try {
+            // A new encoder too, so that the stream starts with a key frame.
+            if (!writer) writer = std::make_unique<VideoWriter>(server, frame_rate);
+            writer->write(*result.picture, result.time);
+        } catch (const Error& error) {
+            writer.reset();
+            const bool is_news = std::exchange(failure, error.what()) != error.what();
+            if (retry.failed() || is_news) log::warning("{}; trying again", failure);
+            return false;
+        }
+        if (retry.worked()) log::info("{}: connected", server.name);
+        return true;
+    }
+};
+
+class RtspSink final : public Sink {
+public:
+    explicit RtspSink(Target target)
+        : target_(std::move(target)), wait_(target_.seconds("wait").value_or(default_wait)) {}
+
+    [[nodiscard]] bool wants_pictures() const override { return true; }
+
+    void start(std::span<const SourceSummary> sources) override {
+        check_encoder_choice();
+        const auto address = target_.address(default_port);
+        auto url = address.url;
+        auto name = target_.name();
+        if (address.path.empty()) {
+            throw InputError("{}: name a path on the server, as in rtsp://HOST:8554/seen", name);
+        }
+        if (sources.size() > 1 && address.path.find(source_placeholder) == std::string::npos) {
+            const auto ending = (url.ends_with('/') ? "" : "-") + std::string(source_placeholder);
+            url += ending;
+            name += ending;
+        }
+        if (const auto query = target_.text("query")) url += '?' + *query;
+        const auto names = short_names(sources);
+        for (std::size_t index = 0; index < sources.size(); ++index) {
+            streams_.push_back({.server = {.url = with_source(url, names[index]),
+                                           .name = with_source(name, names[index])},
+                                .frame_rate = sources[index].frame_rate,
+                                .live = sources[index].live});
+        }
+    }
+
+    void write(const FrameResult& result) override {
+        if (!result.picture) return;
+        auto& stream = streams_.at(result.source);
+        if (stream.live) {
+            if (!stream.retry.is_due() || !stream.try_write(result)) ++lost_;
+            return;
+        }
+        const auto deadline = RetrySchedule::Clock::now() + wait_;
+        while (!stream.try_write(result)) {
+            if (stream.retry.due() > deadline) {
+                throw Error("{}; gave up after {} s, which ?wait= can raise", stream.failure,
+                            wait_.count());
+            }
+            std::this_thread::sleep_until(stream.retry.due());
+        }
+    }
+
+    void finish() override {
+        for (auto& stream : streams_) {
+            try {
+                if (stream.writer) std::exchange(stream.writer, nullptr)->finish();
+            } catch (const Error& error) {
+                log::warning("{}", std::string_view(error.what()));
+            }
+        }
+    }
+
+    [[nodiscard]] std::map<std::string, std::uint64_t> losses() const override {
+        return {{target_.name(), lost_}};
+    }
+
+private:
+    Target target_;
+    std::chrono::duration<double> wait_;
+    std::vector<Publication> streams_;
+    std::atomic<std::uint64_t> lost_ = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Sink> make_rtsp_sink(const Target& target) {
+    return std::make_unique<RtspSink>(target);
+}
+
+} // namespace kernhost

@@ -1,0 +1,143 @@
+#include "outputs/target.hpp"
+
+#include "core/error.hpp"
+#include "core/secrets.hpp"
+#include "outputs/quantities.hpp"
+
+#include <algorithm>
+
+namespace kernhost {
+namespace {
+
+constexpr auto none = std::string_view::npos;
+constexpr std::string_view scheme_end = "://";
+constexpr std::uint64_t max_port = 65535;
+
+/// The '?' before the options. One in a password, or one that no name follows, is just a letter.
+std::size_t start_of_options(std::string_view text) {
+    const auto shown = without_credentials(text);
+    for (auto mark = text.find('?'); mark != none; mark = text.find('?', mark + 1)) {
+        const auto start = text.substr(mark, text.find_first_of("=&", mark) - mark);
+        if (start.size() > 1 && start.find_first_of("?/. ", 1) == none &&
+            shown.find(start) != none) {
+            return mark;
+        }
+    }
+    return text.size();
+}
+
+} // namespace
+
+Target::Target(std::string_view text)
+    : location_(text.substr(0, start_of_options(text))), name_(without_credentials(location_)) {
+    if (location_.empty()) throw InputError("an output's name is empty");
+    for (const auto& option :
+         split(text.substr(std::min(location_.size() + 1, text.size())), '&')) {
+        const auto name = option.substr(0, option.find('='));
+        const auto value = option.substr(std::min(name.size() + 1, option.size()));
+        if (!options_.emplace(name, value).second) {
+            throw InputError("{}: the option '{}' is given twice", name_, name);
+        }
+    }
+}
+
+std::string Target::scheme() const {
+    const auto end = location_.find(scheme_end);
+    return end == none ? "" : lower_case(location_.substr(0, end));
+}
+
+Address Target::address(int default_port) const {
+    Address address{.url = scheme() + expanded(location_).substr(scheme().size()),
+                    .port = default_port};
+    auto rest = std::string_view(address.url).substr(scheme().size() + scheme_end.size());
+    // A password that was not escaped may hold a slash.
+    const bool may_have_user = rest.substr(0, rest.find('/')).find_first_of(":@") != none;
+    if (const auto at = rest.rfind('@'); may_have_user && at != none) {
+        const auto colon = std::min(rest.find(':'), at);
+        address.user = percent_decoded(rest.substr(0, colon));
+        if (colon < at) address.password = percent_decoded(rest.substr(colon + 1, at - colon - 1));
+        rest.remove_prefix(at + 1);
+    }
+    auto host = rest.substr(0, rest.find('/'));
+    address.path = rest.substr(std::min(host.size() + 1, rest.size()));
+    if (const auto colon = host.rfind(':'); colon != none && !host.ends_with(']')) {
+        const auto port = parse_whole_number(host.substr(colon + 1)).value_or(0);
+        if (port == 0 || port > max_port) {
+            throw InputError("{}: a port is a number from 1 to {}", name_, max_port);
+        }
+        address.port = static_cast<int>(port);
+        host = host.substr(0, colon);
+    }
+    if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+    if (host.empty()) throw InputError("{}: names no host", name_);
+    address.host = host;
+    return address;
+}
+
+void Target::allow(const std::vector<std::string>& known) const {
+    for (const auto& [option, value] : options_) {
+        if (known.empty()) throw InputError("{}: takes no options, but has '{}'", name_, option);
+        if (std::ranges::count(known, option) == 0) {
+            throw InputError("{}: has no option '{}'{}", name_, option, suggestion(option, known));
+        }
+    }
+}
+
+std::optional<std::string> Target::written(const std::string& option) const {
+    const auto found = options_.find(option);
+    if (found == options_.end()) return std::nullopt;
+    if (found->second.empty()) throw InputError("{}: write '{}=VALUE'", name_, option);
+    return percent_decoded(found->second);
+}
+
+std::optional<std::string> Target::text(const std::string& option) const {
+    if (!written(option)) return std::nullopt;
+    // In a query, a secret is escaped, and so comes whole through the decoding.
+    const std::string query = "output://?value=";
+    return percent_decoded(expanded(query + options_.at(option)).substr(query.size()));
+}
+
+std::optional<std::string> Target::choice(const std::string& option,
+                                          const std::vector<std::string>& choices) const {
+    auto value = written(option);
+    if (value && std::ranges::count(choices, *value) == 0) {
+        throw InputError("{}: '{}' cannot be '{}'{}", name_, option, *value,
+                         suggestion(*value, choices));
+    }
+    return value;
+}
+
+std::optional<std::uint64_t> Target::count(const std::string& option) const {
+    const auto value = written(option);
+    const auto number = parse_whole_number(value.value_or(""));
+    if (value && number.value_or(0) == 0) refuse(option, "a whole number, 1 or more");
+    return number;
+}
+
+std::optional<std::uint64_t> Target::bytes(const std::string& option) const {
+    const auto value = written(option);
+    const auto number = parse_bytes(value.value_or(""));
+    if (value && number.value_or(0) == 0) refuse(option, "a size such as 500kB, 100MB or 2GiB");
+    return number;
+}
+
+std::optional<double> Target::seconds(const std::string& option) const {
+    const auto value = written(option);
+    const auto number = parse_seconds(value.value_or(""));
+    if (value && !number) refuse(option, "a time such as 0s, 30s, 10min or 1h");
+    return number;
+}
+
+void Target::refuse(const std::string& option, std::string_view expected) const {
+    throw InputError("{}: '{}' must be {}, not '{}'", name_, option, expected, options_.at(option));
+}
+
+std::string Target::expanded(const std::string& uri) const {
+    try {
+        return expand_secrets(uri);
+    } catch (const InputError& error) {
+        throw InputError("{}: {}", name_, std::string_view(error.what()));
+    }
+}
+
+} // namespace kernhost
