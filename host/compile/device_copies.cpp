@@ -29,25 +29,41 @@ __global__ void copy_strided(char* to, const char* from, Walk walk) {
     }
 }
 
-struct Span { char* to; const char* from; const int* row_count; long long rows, row_bytes; };
+struct Span {
+    char* to; const char* from; const int* row_count; const int* ranges;
+    int rows, range_count; long long row_bytes;
+};
 struct Spans { Span at[16]; };
+
+__device__ void copy_rows(const Span& span, int first, int rows) {
+    char* to = span.to + first * span.row_bytes;
+    const char* from = span.from + first * span.row_bytes;
+    const long long bytes = rows * span.row_bytes;
+    if (((size_t)to | (size_t)from | (size_t)bytes) % 4 == 0) {
+        for (long long i = threadIdx.x; i < bytes / 4; i += blockDim.x)
+            ((unsigned*)to)[i] = ((const unsigned*)from)[i];
+    } else {
+        for (long long i = threadIdx.x; i < bytes; i += blockDim.x) to[i] = from[i];
+    }
+}
 
 __global__ void copy_spans(Spans spans) {
     const Span span = spans.at[blockIdx.x];
-    long long rows = span.rows;
-    if (span.row_count && *span.row_count < rows) rows = *span.row_count;
-    const long long bytes = rows * span.row_bytes;
-    if (((size_t)span.to | (size_t)span.from | (size_t)bytes) % 4 == 0) {
-        for (long long i = threadIdx.x; i < bytes / 4; i += blockDim.x)
-            ((unsigned*)span.to)[i] = ((const unsigned*)span.from)[i];
-    } else {
-        for (long long i = threadIdx.x; i < bytes; i += blockDim.x) span.to[i] = span.from[i];
+    if (!span.ranges) {
+        if (blockIdx.y == 0) copy_rows(span, 0, span.row_count ? min(*span.row_count, span.rows) : 1);
+        return;
+    }
+    const int count = min(*span.row_count, span.range_count);
+    for (int k = blockIdx.y; k < count; k += gridDim.y) {
+        const int first = span.ranges[2 * k], rows = span.ranges[2 * k + 1];
+        if (first >= 0 && rows <= span.rows - first) copy_rows(span, first, rows);
     }
 }
 )";
 
 constexpr unsigned block_threads = 256;
 constexpr std::int64_t max_blocks = 4096;
+constexpr unsigned blocks_for_ranges = 32;
 
 struct Axis {
     std::int64_t size = 1;
@@ -73,7 +89,9 @@ struct Span {
     DevicePtr to = 0;
     DevicePtr from = 0;
     DevicePtr row_count = 0;
-    std::int64_t rows = 0;
+    DevicePtr ranges = 0;
+    int rows = 0;
+    int range_count = 0;
     std::int64_t row_bytes = 0;
 };
 
@@ -174,18 +192,28 @@ void DeviceCopies::gather(WorkQueue& queue, std::span<const Transfer> transfers)
         std::array<Span, 16> spans;
         std::vector<Operand> operands;
         const auto count = std::min(transfers.size(), spans.size());
+        unsigned blocks_for_a_span = 1;
         for (std::size_t index = 0; index < count; ++index) {
-            const auto& [destination, source, row_count] = transfers[index];
+            const auto& [destination, source, row_count, ranges] = transfers[index];
             const auto rows = row_count ? std::max<std::int64_t>(source.shape.front(), 1) : 1;
-            spans.at(index) = {destination.address, source.address,
-                               row_count ? row_count->address : 0, rows,
-                               static_cast<std::int64_t>(source.bytes()) / rows};
+            auto& span = spans.at(index);
+            span = {.to = destination.address,
+                    .from = source.address,
+                    .row_count = row_count ? row_count->address : 0,
+                    .rows = static_cast<int>(rows),
+                    .row_bytes = static_cast<std::int64_t>(source.bytes()) / rows};
             operands.push_back({destination.buffer, Access::write});
             operands.push_back({source.buffer, Access::read});
             if (row_count) operands.push_back({row_count->buffer, Access::read});
+            if (ranges) {
+                span.ranges = ranges->address;
+                span.range_count = static_cast<int>(ranges->shape.front());
+                operands.push_back({ranges->buffer, Access::read});
+                blocks_for_a_span = blocks_for_ranges;
+            }
         }
         queue.submit({Launch{.kernel = copy_spans_,
-                             .grid = {.x = static_cast<unsigned>(count)},
+                             .grid = {.x = static_cast<unsigned>(count), .y = blocks_for_a_span},
                              .block = {.x = block_threads},
                              .arguments = bytes_of(spans)},
                       std::move(operands)});

@@ -11,6 +11,9 @@ struct Transfer {
     Array destination;
     Array source;
     std::optional<Array> row_count;
+    /// Device int32 (n, 2): first rows and lengths. Only the rows that the first `row_count` of
+    /// these cover are copied, each to its own place.
+    std::optional<Array> ranges;
 };
 
 /// The copies that take a kernel: strided ones, and many small ones at once.

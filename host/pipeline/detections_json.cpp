@@ -1,6 +1,7 @@
 #include "pipeline/detections_json.hpp"
 
 #include "core/json_text.hpp"
+#include "core/log.hpp"
 #include "core/text.hpp"
 #include "pipeline/host_values.hpp"
 
@@ -15,6 +16,21 @@ template <class Value> const Value* take(ArraysByName& columns, std::string_view
     return reinterpret_cast<const Value*>(columns.extract(name).mapped()->array.address);
 }
 
+/// Writes null and returns false for a range outside the items: a list that did not fit.
+bool append_list(std::string& out, const Array& range, Array items) {
+    const auto* values = reinterpret_cast<const std::int32_t*>(range.address);
+    const std::int64_t start = values[0];
+    const std::int64_t length = values[1];
+    if (start < 0 || length < 0 || start + length > items.count()) {
+        out += "null";
+        return false;
+    }
+    items.address += start * items.strides.front();
+    items.shape.front() = length;
+    append_json(out, items);
+    return true;
+}
+
 } // namespace
 
 std::size_t append_detections(std::string& out, const Frame& frame) {
@@ -26,6 +42,9 @@ std::size_t append_detections(std::string& out, const Frame& frame) {
     const auto* scores = take<float>(columns, "scores");
     const auto* boxes = take<float>(columns, "boxes");
     const auto* class_ids = take<std::int32_t>(columns, "class_ids");
+
+    const auto lists = downloaded(frame, array_names::list_items);
+    std::map<std::string_view, int> left_out;
 
     std::vector<std::int64_t> order(count);
     std::iota(order.begin(), order.end(), 0);
@@ -49,9 +68,19 @@ std::size_t append_detections(std::string& out, const Frame& frame) {
         out += ']';
         for (const auto& [name, column] : columns) {
             out += "," + json_string(name) + ":";
-            append_json(out, column->array.row(row), column->labels);
+            if (const auto items = lists.find(name); items == lists.end()) {
+                append_json(out, column->array.row(row), column->labels);
+            } else if (!append_list(out, column->array.row(row), items->second->array)) {
+                ++left_out[name];
+            }
         }
         out += '}';
+    }
+    for (const auto& [name, rows] : left_out) {
+        log::warning("frame {} of {}: '{}' is null in {} detections, because the frame has room "
+                     "for only {} values; give its stage more, as 'max_runs' does for masks",
+                     frame.index, frame.source->spec.name, name, rows,
+                     lists.at(name)->array.count());
     }
     return order.size();
 }

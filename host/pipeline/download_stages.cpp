@@ -1,6 +1,7 @@
 #include "pipeline/download_stages.hpp"
 
 #include "core/error.hpp"
+#include "pipeline/detections_json.hpp"
 
 namespace kernhost {
 namespace {
@@ -33,6 +34,26 @@ void check_detections(Batch& batch, std::size_t frame) {
     }
 }
 
+/// Publishes the array's host copy, which the transfer fills.
+Transfer to_host(Batch& batch, std::size_t frame, const std::string& name) {
+    const auto& [array, labels] = *batch.find(frame, name);
+    return {batch.array_for(frame, formatted("{}{}", array_names::on_host, name), array.shape,
+                            array.dtype, labels, MemoryKind::pinned),
+            array};
+}
+
+/// The column that says where each detection's list lies in the array `name`.
+Array ranges_for(Batch& batch, std::size_t frame, const std::string& name) {
+    const auto column = name.substr(array_names::list_items.size());
+    const auto* ranges = batch.find(frame, formatted("{}{}", array_names::detections, column));
+    if (ranges == nullptr || ranges->array.dtype != dtypes::int32 ||
+        ranges->array.shape.size() != 2 || ranges->array.shape.back() != 2 ||
+        batch.find(frame, name)->array.shape.size() != 1) {
+        throw InputError("the column '{}' holds lists; make it with add_list_column()", column);
+    }
+    return ranges->array;
+}
+
 class ResultsDownload final : public Stage {
 public:
     [[nodiscard]] bool is_static() const override { return true; }
@@ -43,16 +64,14 @@ public:
             const auto* count = batch.find(frame, array_names::detection_count);
             if (count != nullptr) check_detections(batch, frame);
             for (const auto& name : batch.names(frame)) {
-                const bool is_column =
-                    count != nullptr && name.starts_with(array_names::detections);
-                if (!is_column && !name.starts_with(array_names::report)) continue;
-                const auto& [array, labels] = *batch.find(frame, name);
-                auto& transfer = transfers.emplace_back(
-                    batch.array_for(frame, formatted("{}{}", array_names::on_host, name),
-                                    array.shape, array.dtype, labels, MemoryKind::pinned),
-                    array);
-                if (is_column && name != array_names::detection_count) {
+                const bool is_list = name.starts_with(array_names::list_items);
+                if (name.starts_with(array_names::report) || name == array_names::detection_count) {
+                    transfers.push_back(to_host(batch, frame, name));
+                } else if (count != nullptr &&
+                           (is_list || name.starts_with(array_names::detections))) {
+                    auto& transfer = transfers.emplace_back(to_host(batch, frame, name));
                     transfer.row_count = count->array;
+                    if (is_list) transfer.ranges = ranges_for(batch, frame, name);
                 }
             }
         }

@@ -12,6 +12,7 @@ from ._named_arrays import MissingArrayError, NamedArrays
 
 _STANDARD_COLUMNS = ("boxes", "scores", "class_ids")
 _RESERVED_NAMES = (*_STANDARD_COLUMNS, "count", "box", "score", "class_id", "label")
+_LIST_ITEMS = "list_items."
 
 
 class Detection(NamedTuple):
@@ -108,19 +109,42 @@ class Detections(_Boxes):
         dtype: DTypeLike = np.float32,
         shape: Sequence[int] = (),
         *,
-        fill: float = 0,
+        fill: float | None = 0,
         labels: Sequence[str] | None = None,
     ) -> Array:
         """Adds a column of `fill`, which each detection's record gets under `name`.
 
         `shape` is that of one detection's value. With `labels`, an integer column is written as
-        the names that it picks, and as null where it picks none.
+        the names that it picks, and as null where it picks none. With `fill=None`, a kernel must
+        write every row in use.
         """
         if name in _RESERVED_NAMES:
             raise ValueError(f"'{name}' is already part of every detection; choose another name")
         column = self._arrays.new(self._prefix + name, (self.capacity, *shape), dtype, labels)
-        column[...] = fill
+        if fill is not None:
+            column[...] = fill
         return column
+
+    def add_list_column(self, name: str, room: int, dtype: DTypeLike = np.int32) -> Array:
+        """Adds a column of lists that differ in length, and returns the `room` items they share.
+
+        The column itself is int32 (capacity, 2): where each list starts in the items, and its
+        length. All start empty. A length of -1 says that there was no room: it is written as null,
+        with a warning.
+        """
+        self.add_column(name, np.int32, (2,))
+        return self._arrays.new(_LIST_ITEMS + name, room, dtype)
+
+    def list_items(self, name: str) -> Array | None:
+        """The items of a column of lists, or None if there is no such column."""
+        return self._arrays.find(_LIST_ITEMS + name)
+
+    def _values(self, name: str, rows: NDArray[Any]) -> list[Any]:
+        items = self.list_items(name)
+        if items is None:
+            return list(rows.tolist())
+        used = items[: int(rows.sum(axis=1).max(initial=0))].numpy()
+        return [None if size < 0 else used[start : start + size].tolist() for start, size in rows]
 
     def __len__(self) -> int:
         if self._arrays.frame is None:
@@ -133,7 +157,7 @@ class Detections(_Boxes):
         return {name: self[name][:count].numpy() for name in self.columns}
 
     def __iter__(self) -> Iterator[Detection]:
-        columns = {name: values.tolist() for name, values in self.numpy().items()}
+        columns = {name: self._values(name, rows) for name, rows in self.numpy().items()}
         boxes, scores, class_ids = (columns.pop(name) for name in _STANDARD_COLUMNS)
         labels = dict(enumerate(self.labels or ()))
         for row, class_id in enumerate(class_ids):
