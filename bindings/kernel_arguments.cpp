@@ -12,13 +12,6 @@ namespace {
 
 constexpr std::string_view image_type = "kh::Image";
 
-bool accepts_elements(const Parameter& parameter, DType given) {
-    if (!parameter.dtype || *parameter.dtype == given) return true;
-    // Plain char stands for bytes, and its sign differs between processors.
-    if (parameter.type == "char*" || parameter.type == "const char*") return given.size == 1;
-    return given.kind == 'c' && *parameter.dtype == DType{'f', given.size / 2};
-}
-
 /// Writes one value into the arguments.
 class Packer {
 public:
@@ -42,9 +35,7 @@ public:
 private:
     [[noreturn]] void refuse(std::string_view problem) const {
         PyErr_Clear();
-        const auto name = parameter_.name.empty() ? "" : formatted(" '{}'", parameter_.name);
-        throw py::type_error(formatted("{}(): parameter {}{} is {}, but {}", signature_.name,
-                                       position_ + 1, name, parameter_.type, problem));
+        throw py::type_error(argument_problem(signature_, position_, problem));
     }
 
     [[noreturn]] void refuse_type(const py::handle& value, std::string_view advice = {}) const {
@@ -199,6 +190,21 @@ private:
 
 } // namespace
 
+bool accepts_elements(const Parameter& parameter, DType given) {
+    if (!parameter.dtype || *parameter.dtype == given) return true;
+    // Plain char stands for bytes, and its sign differs between processors.
+    if (parameter.type == "char*" || parameter.type == "const char*") return given.size == 1;
+    return given.kind == 'c' && *parameter.dtype == DType{'f', given.size / 2};
+}
+
+std::string argument_problem(const KernelSignature& signature, std::size_t position,
+                             std::string_view problem) {
+    const auto& parameter = signature.parameters[position];
+    const auto name = parameter.name.empty() ? "" : formatted(" '{}'", parameter.name);
+    return formatted("{}(): parameter {}{} is {}, but {}", signature.name, position + 1, name,
+                     parameter.type, problem);
+}
+
 std::string declaration_of(const KernelSignature& signature) {
     std::vector<std::string> parameters;
     parameters.reserve(signature.parameters.size());
@@ -208,20 +214,30 @@ std::string declaration_of(const KernelSignature& signature) {
     return formatted("{}({})", signature.name, joined(parameters));
 }
 
-PackedArguments pack_arguments(const std::shared_ptr<Context>& context,
-                               const KernelSignature& signature, const py::args& values) {
+PackedArguments blank_arguments(const KernelSignature& signature, std::size_t count) {
     const auto& parameters = signature.parameters;
-    if (values.size() != parameters.size()) {
-        const auto missing = values.size() < parameters.size()
-                                 ? formatted("; '{}' is missing", parameters[values.size()].name)
-                                 : "";
+    if (count != parameters.size()) {
+        const bool names_one = count < parameters.size() && !parameters[count].name.empty();
+        const auto missing =
+            names_one ? formatted("; '{}' is missing", parameters[count].name) : "";
         throw py::type_error(formatted("{} takes {} arguments, not {}{}", declaration_of(signature),
-                                       parameters.size(), values.size(), missing));
+                                       parameters.size(), count, missing));
     }
     PackedArguments packed{.bytes = std::vector<std::byte>(signature.argument_bytes())};
-    packed.operands.reserve(parameters.size());
-    for (std::size_t position = 0; position < parameters.size(); ++position) {
-        Packer(context, signature, position, packed).pack(values[position]);
+    packed.operands.reserve(count);
+    return packed;
+}
+
+void pack_argument(const std::shared_ptr<Context>& context, const KernelSignature& signature,
+                   std::size_t position, const py::handle& value, PackedArguments& packed) {
+    Packer(context, signature, position, packed).pack(value);
+}
+
+PackedArguments pack_arguments(const std::shared_ptr<Context>& context,
+                               const KernelSignature& signature, const py::args& values) {
+    auto packed = blank_arguments(signature, values.size());
+    for (std::size_t position = 0; position < values.size(); ++position) {
+        pack_argument(context, signature, position, values[position], packed);
     }
     return packed;
 }

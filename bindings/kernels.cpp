@@ -2,6 +2,7 @@
 #include "bindings/conversions.hpp"
 #include "bindings/kernel_arguments.hpp"
 #include "bindings/launch_options.hpp"
+#include "bindings/submission.hpp"
 #include "bindings/topics.hpp"
 #include "core/error.hpp"
 
@@ -21,42 +22,6 @@ struct ScriptKernel {
     std::shared_ptr<const Kernel> kernel;
 };
 
-std::uintptr_t foreign_stream_handle(const py::handle& stream) {
-    if (py::hasattr(stream, "__cuda_stream__"))
-        return to_shape(stream.attr("__cuda_stream__")()).at(1);
-    for (const char* name : {"cuda_stream", "ptr", "handle"}) {
-        if (py::hasattr(stream, name)) return to_integer(stream.attr(name));
-    }
-    if (py::isinstance<py::int_>(stream)) return to_integer(stream);
-    throw py::type_error(formatted("stream= takes a stream, not {}", type_name(stream)));
-}
-
-void submit(Context& context, const py::handle& stream, Operation operation) {
-    auto queue = current_queue(context);
-    std::shared_ptr<Stream> foreign;
-    if (stream && !stream.is_none()) {
-        if (!py::isinstance<ScriptStream>(stream)) {
-            foreign = context.device().borrow_stream(foreign_stream_handle(stream));
-            forbid_while_recording("launch on another library's stream");
-        } else if (const auto& own = stream.cast<const ScriptStream&>().stream;
-                   own != queue.stream()) {
-            forbid_while_recording("launch on a stream other than frame.stream");
-            queue = WorkQueue(own);
-        }
-    }
-    const py::gil_scoped_release released;
-    if (!foreign) {
-        queue.submit(std::move(operation));
-        return;
-    }
-    // Our stream stands in for it in the buffers' records, which it might not outlive.
-    with_operands(queue.stream(), operation.operands, [&] {
-        foreign->wait(*queue.stream());
-        foreign->submit(std::get<Command>(operation.work));
-        queue.stream()->wait(*foreign);
-    });
-}
-
 void launch(ScriptKernel& self, const py::args& values, const py::kwargs& keywords) {
     if (!self.kernel) self.kernel = self.source->kernel(self.index);
     const auto& context = self.source->context();
@@ -64,8 +29,8 @@ void launch(ScriptKernel& self, const py::args& values, const py::kwargs& keywor
     const LaunchOptions options(keywords, self.signature().name,
                                 self.kernel->max_threads_per_block());
     if (options.grid.count() == 0) return;
-    submit(
-        *context, options.stream,
+    submit_to(
+        context->device(), current_queue(*context), options.stream,
         {Launch{self.kernel, options.grid, options.block, options.shared_bytes, std::move(bytes)},
          std::move(operands)});
 }

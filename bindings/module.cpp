@@ -53,6 +53,11 @@ void bind_scope(py::module_& module) {
         return std::exchange(process().settings.device, std::move(name));
     });
     module.def("shipped_scripts", [] { return path_text(process().settings.layout.scripts()); });
+    module.def("is_source_file", [](const py::handle& file) {
+        const auto* parts = Scope::parts();
+        const auto path = to_path(file);
+        return parts != nullptr ? parts->snapshot->find(path) != nullptr : stamp_of(path).exists();
+    });
     module.def("forbid_while_recording", &forbid_while_recording);
     module.def("call_outside_stage", [](const py::function& function) {
         const Scope outside(Scope::parts(), nullptr);
@@ -83,5 +88,6 @@ PYBIND11_MODULE(_kernhost, module) { // NOLINT
     bind_batches(module);
     bind_models(module);
     bind_installation(module);
+    bind_driver(module);
     bind_testing(module);
 }

@@ -12,6 +12,7 @@ void bind_kernels(pybind11::module_& module);
 void bind_batches(pybind11::module_& module);
 void bind_models(pybind11::module_& module);
 void bind_installation(pybind11::module_& module);
+void bind_driver(pybind11::module_& module);
 void bind_testing(pybind11::module_& module);
 
 /// Makes `help()` and tracebacks name the class as users import it.

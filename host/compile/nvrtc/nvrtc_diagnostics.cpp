@@ -28,7 +28,8 @@ constexpr auto remedies = std::to_array<Remedy>({
      "only device code is compiled; remove the function, or mark it __host__ __device__"},
     {"texture is not a template",
      "CUDA 12 removed texture references; pass a pointer or a cudaTextureObject_t instead"},
-    {"device-side kernel launch", "a kernel cannot launch another, except in PyCUDA's DynamicSourceModule; launch both from Python"},
+    {"device-side kernel launch", "a kernel cannot launch another, except in PyCUDA's "
+                                  "DynamicSourceModule; launch both from Python"},
     {"may not have extern \"C\" linkage",
      "move templates, and the headers that hold them, out of the extern \"C\" block"},
 });

@@ -94,7 +94,10 @@ MemoryAmounts memory_amounts() {
     const auto bytes = [](std::string_view name) -> std::size_t {
         return 1024 * std::strtoull(system_fact("/proc/meminfo", name).c_str(), nullptr, 10);
     };
-    return {.free = bytes("MemAvailable"), .total = bytes("MemTotal")};
+    // A small GPU's, and no bound on allocations. Programs size their work by it, and need room
+    // for the host's copies of their arrays as well.
+    const auto total = std::min(bytes("MemTotal") / 2, std::size_t{4} << 30);
+    return {.free = std::min(bytes("MemAvailable"), total), .total = total};
 }
 
 } // namespace kernhost::cpu

@@ -31,7 +31,9 @@ public:
             return {memory, memory->get()};
         }
         auto memory = std::make_shared<Owned<DevicePtr, &Driver::cuMemFree_v2>>(context_);
-        driver.check(kind == MemoryKind::managed ? driver.cuMemAllocManaged(memory->out(), bytes, attached_globally) : driver.cuMemAlloc_v2(memory->out(), bytes),
+        driver.check(kind == MemoryKind::managed
+                         ? driver.cuMemAllocManaged(memory->out(), bytes, attached_globally)
+                         : driver.cuMemAlloc_v2(memory->out(), bytes),
                      formatted("allocating {} bytes", bytes));
         return {memory, reinterpret_cast<void*>(memory->get())};
     }

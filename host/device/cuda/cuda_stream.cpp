@@ -11,6 +11,7 @@ namespace {
 constexpr unsigned non_blocking = 1;
 constexpr unsigned no_timing = 2;
 constexpr std::string_view waiting = "running kernels";
+constexpr std::uintptr_t legacy_handle = 1;
 constexpr std::string_view ordering = "ordering streams";
 
 class CudaEvent final : public Event {
@@ -51,7 +52,7 @@ class CudaStream final : public Stream {
 public:
     CudaStream(const SharedContext& context, std::optional<std::uintptr_t> borrowed, unsigned flags)
         : owned_(context), handle_(reinterpret_cast<StreamHandle>(borrowed.value_or(0))),
-          join_(context, no_timing) {
+          blocking_(!borrowed && flags != non_blocking), join_(context, no_timing) {
         if (borrowed) return;
         const auto& driver = owned_.driver();
         driver.check(driver.cuStreamCreate(owned_.out(), flags), "making a stream");
@@ -86,6 +87,12 @@ public:
 
     void wait(Stream& other) override {
         if (other.handle() == handle()) return;
+        // These take turns anyway, and an event in the legacy stream would join all blocking ones.
+        if (blocking_ && other.handle() == legacy_handle) return;
+        if (const auto* ours = dynamic_cast<const CudaStream*>(&other);
+            handle() == legacy_handle && ours != nullptr && ours->blocking_) {
+            return;
+        }
         const std::scoped_lock lock(join_mutex_);
         other.record(join_);
         wait(join_);
@@ -142,6 +149,7 @@ private:
 
     Owned<StreamHandle, &Driver::cuStreamDestroy_v2> owned_;
     StreamHandle handle_;
+    bool blocking_;
     std::mutex join_mutex_;
     CudaEvent join_;
 };

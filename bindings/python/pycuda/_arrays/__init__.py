@@ -1,0 +1,1 @@
+"""The private parts of gpuarray, elementwise, reduction, scan, cumath and curandom."""

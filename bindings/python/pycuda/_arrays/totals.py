@@ -1,0 +1,131 @@
+"""The reductions that gpuarray offers. Each gives an array with no axes, on the device."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from pycuda.reduction import ReductionKernel
+
+from .arithmetic import common_dtype
+from .array import GPUArray
+from .formulas import converted, working_dtype
+from .layout import DType
+from .program import ctype_of
+from .storage import Allocator, Storage, as_storage
+
+_BOOL = np.dtype(np.bool_)
+
+
+def _rule(what: str, dtype: DType) -> tuple[str, str]:
+    """The neutral value, and the expression that combines two values."""
+    if what not in ("min", "max"):
+        return {"sum": ("0", "a + b"), "any": ("false", "a || b"), "all": ("true", "a && b")}[what]
+    if dtype.kind == "c":
+        raise TypeError("complex numbers have no order")
+    if dtype.kind == "f":
+        return "NAN", f"f{what}(a, b)"  # These prefer any number to a NaN.
+    lowest, highest = (0, 1) if dtype == _BOOL else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    bits = (highest if what == "min" else lowest) % 2**64
+    return f"out_type({bits}ull)", "b < a ? b : a" if what == "min" else "b > a ? b : a"
+
+
+@functools.cache
+def _kernel(
+    what: str, dtype: DType, factors: tuple[DType, ...], subset: DType | None
+) -> ReductionKernel:
+    index = "i" if subset is None else "subset[i]"
+    arguments = [] if subset is None else [f"const {ctype_of(subset)} *subset"]
+    arguments += [f"const {ctype_of(each)} *x{k}" for k, each in enumerate(factors)]
+    values = [converted(f"x{k}[{index}]", each, dtype) for k, each in enumerate(factors)]
+    neutral, combined = _rule(what, dtype)
+    return ReductionKernel(
+        dtype, neutral, combined, " * ".join(values), ", ".join(arguments), f"gpuarray_{what}"
+    )
+
+
+def _reduce(
+    what: str,
+    given: list[Any],
+    subset: Any,
+    dtype: DTypeLike,
+    stream: Any,
+    allocator: Allocator | None,
+) -> GPUArray:
+    factors = [as_storage(each) for each in given]
+    indices: list[Storage] = [] if subset is None else [as_storage(subset)]
+    if indices and indices[0].dtype.kind not in "iu":
+        raise TypeError(f"a subset holds integer indices, not {indices[0].dtype}")
+    if not indices and factors[0].size != factors[-1].size:
+        raise ValueError(f"the arrays have {factors[0].size} and {factors[-1].size} elements")
+    if what in ("min", "max") and (indices or factors)[0].size == 0:
+        raise ValueError(f"an empty array has no {what}")
+    wanted = common_dtype(*factors) if dtype is None else np.dtype(dtype)
+    types = tuple(each.dtype for each in factors)
+    kernel = _kernel(what, working_dtype(wanted), types, indices[0].dtype if indices else None)
+    result = kernel(*indices, *factors, stream=stream, allocator=allocator)
+    return result if result.dtype == wanted else result.astype(wanted, stream)
+
+
+def sum(
+    a: Any, dtype: DTypeLike = None, stream: Any = None, allocator: Allocator | None = None
+) -> GPUArray:
+    """The sum of all the elements, in the array's own dtype unless another is given."""
+    return _reduce("sum", [a], None, dtype, stream, allocator)
+
+
+def dot(
+    a: Any, b: Any, dtype: DTypeLike = None, stream: Any = None, allocator: Allocator | None = None
+) -> GPUArray:
+    """The sum of the elements' products, whatever the shapes, with nothing conjugated."""
+    return _reduce("sum", [a, b], None, dtype, stream, allocator)
+
+
+def min(a: Any, stream: Any = None, allocator: Allocator | None = None) -> GPUArray:
+    return _reduce("min", [a], None, None, stream, allocator)
+
+
+def max(a: Any, stream: Any = None, allocator: Allocator | None = None) -> GPUArray:
+    return _reduce("max", [a], None, None, stream, allocator)
+
+
+def any(a: Any, stream: Any = None, allocator: Allocator | None = None) -> GPUArray:
+    return _reduce("any", [a], None, _BOOL, stream, allocator)
+
+
+def all(a: Any, stream: Any = None, allocator: Allocator | None = None) -> GPUArray:
+    return _reduce("all", [a], None, _BOOL, stream, allocator)
+
+
+def subset_sum(
+    subset: Any,
+    a: Any,
+    dtype: DTypeLike = None,
+    stream: Any = None,
+    allocator: Allocator | None = None,
+) -> GPUArray:
+    return _reduce("sum", [a], subset, dtype, stream, allocator)
+
+
+def subset_dot(
+    subset: Any,
+    a: Any,
+    b: Any,
+    dtype: DTypeLike = None,
+    stream: Any = None,
+    allocator: Allocator | None = None,
+) -> GPUArray:
+    return _reduce("sum", [a, b], subset, dtype, stream, allocator)
+
+
+def subset_min(
+    subset: Any, a: Any, stream: Any = None, allocator: Allocator | None = None
+) -> GPUArray:
+    return _reduce("min", [a], subset, None, stream, allocator)
+
+
+def subset_max(
+    subset: Any, a: Any, stream: Any = None, allocator: Allocator | None = None
+) -> GPUArray:
+    return _reduce("max", [a], subset, None, stream, allocator)

@@ -1,0 +1,1 @@
+"""The parts of `pycuda.tools`, by topic."""

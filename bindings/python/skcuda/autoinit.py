@@ -1,0 +1,5 @@
+"""Importing this is `skcuda.misc.init()`."""
+
+from . import misc
+
+misc.init()

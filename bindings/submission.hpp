@@ -1,0 +1,15 @@
+#pragma once
+
+#include "bindings/scope.hpp"
+
+namespace kernhost::python {
+
+/// The CUstream of another library's stream object, or of a plain integer. Raises TypeError.
+std::uintptr_t foreign_stream_handle(const py::handle& stream);
+
+/// Gives a command to a `stream=` argument, or to `queue` if that is null or None. Returns a stream
+/// of ours that follows the command. Releases the GIL meanwhile.
+std::shared_ptr<Stream> submit_to(Device& device, WorkQueue queue, const py::handle& stream,
+                                  Operation operation);
+
+} // namespace kernhost::python
