@@ -116,7 +116,7 @@ WorkQueue Session::queue() const {
 
 void Session::note_launch(const std::shared_ptr<const std::string>& kernel) {
     if (recent_launches_.back() == kernel) return;
-    std::shift_left(recent_launches_.begin(), recent_launches_.end(), 1);
+    std::ranges::rotate(recent_launches_, recent_launches_.begin() + 1);
     recent_launches_.back() = kernel;
 }
 
@@ -128,6 +128,7 @@ void Session::report(const DeviceError& error, std::string_view routine) {
     if (std::exchange(fault_reported_, true)) {
         fail(error.code(), routine, cause + "; this is the fault that was reported earlier");
     }
+    if (context_->debug) fail(error.code(), routine, cause); // It has named its kernel.
     std::vector<std::string> names;
     for (const auto& name : recent_launches_) {
         if (name) names.push_back(*name);
