@@ -1,8 +1,14 @@
-"""Class names for models that carry none."""
+"""Class names for models that carry none, and choosing classes by name or number."""
 
+import difflib
 from pathlib import Path
 
+import numpy as np
+
 import kernhost as kh
+
+Choice = list[int | str] | int | str | None
+_MOST_CLASSES = 2**24
 
 # fmt: off
 COCO = (
@@ -32,3 +38,37 @@ def read(labels: list[str] | Path) -> tuple[str, ...]:
     except UnicodeDecodeError:
         raise kh.InputError(f"{labels}: the labels are not UTF-8 text") from None
     return tuple(line.strip() for line in text.strip().splitlines())
+
+
+def _number_of(choice: int | str, labels: tuple[str, ...] | None) -> int:
+    if isinstance(choice, int):
+        limit = len(labels) if labels else _MOST_CLASSES
+        if not 0 <= choice < limit:
+            raise kh.InputError(f"the param 'classes' has {choice}; classes are 0 to {limit - 1}")
+        return choice
+    if not labels:
+        raise kh.InputError(
+            f"the param 'classes' names '{choice}', but the classes have no names; give their "
+            "numbers, or set the param 'labels'"
+        )
+    if choice not in labels:
+        near = difflib.get_close_matches(choice, labels, 1)
+        hint = f"; did you mean '{near[0]}'?" if near else f", such as '{labels[0]}'"
+        raise kh.InputError(f"the param 'classes' names '{choice}', which is not a label{hint}")
+    return labels.index(choice)
+
+
+def numbers(choice: Choice, labels: tuple[str, ...] | None) -> list[int]:
+    """The classes that the param `classes` picks."""
+    if choice == []:
+        raise kh.InputError("the param 'classes' is empty; leave it out to keep every class")
+    choices = [] if choice is None else choice if isinstance(choice, list) else [choice]
+    return [_number_of(each, labels) for each in choices]
+
+
+def flags(choice: Choice, labels: tuple[str, ...] | None) -> tuple[kh.Array | None, int]:
+    """For a kernel: whether each class is picked, and how many flags there are. None is all."""
+    picked = numbers(choice, labels)
+    if not picked:
+        return None, 0
+    return kh.to_device(np.bincount(picked) > 0), max(picked) + 1

@@ -1,19 +1,24 @@
-"""Decodes a YOLO head into candidates, and suppresses them into detections."""
+"""Decodes a YOLO head into candidates, and suppresses them into detections.
 
-from collections.abc import Mapping
+The other tasks start the same way, through `Decoder`.
+"""
+
+import ctypes
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import class_names
+import kernel_headers
 import nms
 import numpy as np
 import yolo_heads
-from yolo_heads import Head, Size
+from yolo_heads import Head, Layout, Size
 
 import kernhost as kh
 
-kernels = kh.SourceModule(r"""
-#include <cuda_fp16.h>
+kernels = kh.SourceModule(
+    r"""
+#include "head.cuh"
 
 enum Head { yolox, v5, v8, end2end };
 
@@ -37,7 +42,7 @@ __device__ float4 from_cell(float4 raw, int row, int2 size, int stride) {
 }
 
 template <class Value>
-__device__ float decode_anchor(Anchor<Value> anchor, int row, int head, int classes, float conf,
+__device__ float decode_anchor(Anchor<Value> anchor, int row, int head, int2 classes, float conf,
                                int2 size, int finest_stride, float4& box, int& class_id) {
     float score = head == v8 ? 1.f : anchor[4];
     if (!(score > conf)) return 0;
@@ -49,9 +54,9 @@ __device__ float decode_anchor(Anchor<Value> anchor, int row, int head, int clas
 
     const int first_class = head == v8 ? 4 : 5;
     float best = 0;
-    int best_class = 0;
+    int best_class = classes.x;
 #pragma unroll 16
-    for (int k = 0; k < classes; ++k) {
+    for (int k = classes.x; k < classes.y; ++k) {
         const float value = anchor[first_class + k];
         if (value > best) { best = value; best_class = k; }
     }
@@ -65,101 +70,153 @@ __device__ float decode_anchor(Anchor<Value> anchor, int row, int head, int clas
     return score;
 }
 
-__global__ void decode(const void* tensor, bool is_half, int head, int rows, int channels,
-                       bool channels_first, int classes, float conf, int2 size, int finest_stride,
-                       float4* boxes, float* scores, int* class_ids) {
+// A thread makes one candidate: from its anchor's best class, or with multi-label from just one.
+__global__ void decode(const void* tensor, HeadShape shape, int head, int rows, int classes,
+                       float conf, int2 size, int finest_stride, float4* boxes, float* scores,
+                       int* class_ids) {
     const int row = blockIdx.x * blockDim.x + threadIdx.x;
     if (row >= rows) return;
-    const size_t out = (size_t)blockIdx.z * rows + row;
-    const size_t at = channels_first ? (size_t)blockIdx.z * rows * channels + row : out * channels;
-    const int step = channels_first ? rows : 1;
-    scores[out] = is_half
-        ? decode_anchor(Anchor<__half>{(const __half*)tensor + at, step}, row, head, classes, conf,
-                        size, finest_stride, boxes[out], class_ids[out])
-        : decode_anchor(Anchor<float>{(const float*)tensor + at, step}, row, head, classes, conf,
-                        size, finest_stride, boxes[out], class_ids[out]);
+    int anchor = row;
+    int2 offered = make_int2(0, classes);
+    if (shape.rows_for_an_anchor > 1) {
+        anchor = row / classes;
+        offered = make_int2(row % classes, row % classes + 1);
+    }
+    const size_t out = (size_t)blockIdx.z * rows + row, at = shape.start(blockIdx.z, anchor);
+    scores[out] = shape.is_half
+        ? decode_anchor(Anchor<__half>{(const __half*)tensor + at, shape.step()}, anchor, head,
+                        offered, conf, size, finest_stride, boxes[out], class_ids[out])
+        : decode_anchor(Anchor<float>{(const float*)tensor + at, shape.step()}, anchor, head,
+                        offered, conf, size, finest_stride, boxes[out], class_ids[out]);
 }
-""")
+""",
+    include_dirs=kernel_headers.FOLDERS,
+)
 
 _HEAD_NUMBERS = {"yolox": 0, "v5": 1, "v8": 2, "end2end": 3}
 
 
-class Layout(NamedTuple):
-    head: Head
-    rows: int
-    channels: int
-    channels_first: bool
-    classes: int
-    finest_stride: int
+class HeadShape(ctypes.Structure):
+    """The struct of that name in include/head.cuh."""
 
-
-class Network(NamedTuple):
-    """What is known of the model, or assumed of a stage that stands in for one."""
-
-    description: str
-    input_array: str
-    output_array: str
-    size: Size
-    metadata: Mapping[str, Any]
-    labels: tuple[str, ...] | None
-
-    def layout(self, shape: tuple[int, ...], size: Size, head: Head | None) -> Layout:
-        """Raises InputError, naming the param that would settle it, for an unknown layout."""
-        sides = shape[-2:] if all(side == 1 for side in shape[:-2]) else ()
-        if len(sides) != 2:
-            raise kh.InputError(f"{self.description} is {shape}, which is not a YOLO head")
-        head = head or yolo_heads.recognise(sides, size, self.metadata)
-        if head is None:
-            raise kh.InputError(
-                f"{self.description} is {shape}, which is no known head for an input of "
-                f"{size[0]}x{size[1]}; set the param 'head' to yolox, v5, v8 or end2end"
-            )
-        cells = yolo_heads.cell_counts(size)
-        channels_first = head == "v8" and (sides[1] in cells or sides[0] not in cells)
-        rows, channels = sides[::-1] if channels_first else sides
-        classes = channels - (4 if head == "v8" else 5)
-        if classes < 1 or (head == "yolox" and rows not in cells):
-            raise kh.InputError(
-                f"{self.description} is {shape}, which cannot be a {head} head for an input of "
-                f"{size[0]}x{size[1]}"
-            )
-        if head != "end2end" and self.metadata.get("names"):
-            classes = min(classes, len(self.metadata["names"]))  # Masks or keypoints follow.
-        return Layout(head, rows, channels, channels_first, classes, cells.get(rows, (8,))[0])
-
-
-def setup(
-    conf: float,
-    iou: float,
-    max_det: int,
-    head: Head | None,
-    labels: list[str] | Path | None,
-    size: int | Size | None,
-    model: str | None,
-    input: str | None,
-) -> Network:
-    nms.setup(conf, iou, max_det)
-    names = None if labels is None else class_names.read(labels)
-    found = yolo_heads.chosen_model(model)
-    size = yolo_heads.input_size(found, size)
-    if found is None:
-        array = input or "output0"
-        return Network(f"the array '{array}'", "images", array, size, {}, names)
-
-    output = found.outputs[0]
-    if (task := found.metadata.get("task")) in ("classify", "obb"):
-        raise kh.InputError(f"{found.path}: its task is {task}, which gives no upright boxes")
-    network = Network(
-        f"the array '{input}'" if input else f"{found.path}: its output '{output.name}'",
-        found.inputs[0].array,
-        input or output.array,
-        size,
-        found.metadata,
-        names or found.labels,
+    _fields_ = tuple(
+        (name, ctypes.c_int)
+        for name in "is_half anchors channels channels_first rows_for_an_anchor first_extra".split()
     )
-    if not input and None not in (*output.shape[1:], *found.inputs[0].shape[1:]):
-        network.layout(tuple(side or 1 for side in output.shape), size, head)
-    return network
+
+
+class Decoded(NamedTuple):
+    """A head whose candidates are on the batch. `conf` and `iou` are what NMS needs for it."""
+
+    tensor: kh.Array
+    shape: HeadShape
+    candidates: kh.Candidates
+    conf: float
+    iou: float
+
+
+def floats(batch: kh.Batch, name: str) -> kh.Array:
+    """The batch's array of that name, which a model made."""
+    array = batch[name]
+    if array.dtype.name not in ("float16", "float32"):
+        raise kh.InputError(f"the array '{name}' holds {array.dtype}, not float32 or float16")
+    return array
+
+
+class Decoder:
+    """The params that the tasks share, and what is known of the model or its stand-in."""
+
+    def __init__(self, params: dict[str, Any], *tasks: str) -> None:
+        nms.setup(params["conf"], params["iou"], params["max_det"])
+        self.params = params
+        self.model = model = yolo_heads.chosen_model(params["model"])
+        self.metadata = model.metadata if model else {}
+        self.labels = model.labels if model else None
+        if params["labels"] is not None:
+            self.labels = class_names.read(params["labels"])
+        self._size = yolo_heads.input_size(model, params["size"])
+        self._input_array = model.inputs[0].array if model else "images"
+        self.array: str = params["input"] or "output0"
+        self.description = f"the array '{self.array}'"
+        self._has_others_channels = tasks[0] == "detect"
+        if model is not None:
+            yolo_heads.check_task(model, *tasks)
+        if model is not None and not params["input"]:
+            output = yolo_heads.head_tensor(model)
+            self.array, self.description = output.array, f"{model.path}: its output '{output.name}'"
+
+    def check(self, extra: int) -> None:
+        """Finds before the first frame whatever mistakes the model's own shapes can show."""
+        labels = self.labels
+        if self.model is not None and not self.params["input"]:
+            shape = yolo_heads.head_tensor(self.model).shape
+            if None not in (*shape[1:], *self.model.inputs[0].shape[1:]):
+                _, labels = self._layout(tuple(side or 1 for side in shape), self._size, extra)
+        if labels:
+            class_names.numbers(self.params["classes"], labels)
+
+    def input_size(self, batch: kh.Batch) -> Size:
+        if self.params["size"] is not None or self._input_array not in batch:
+            return self._size
+        height, width = batch[self._input_array].shape[-2:]
+        return width, height
+
+    def _layout(
+        self, shape: tuple[int, ...], size: Size, extra: int
+    ) -> tuple[Layout, tuple[str, ...] | None]:
+        layout = yolo_heads.layout_of(
+            self.description, shape, size, self.metadata, self.params["head"], extra
+        )
+        labels = self.labels
+        if layout.head == "end2end":
+            return layout, labels
+        named = len(self.metadata.get("names") or ())
+        if self._has_others_channels and 0 < named < layout.classes:
+            layout = layout._replace(classes=named)  # Masks or keypoints follow.
+        if labels and len(labels) != layout.classes and (self.params["labels"] or extra):
+            raise kh.InputError(
+                f"{len(labels)} labels were given for {layout.classes} classes; check the params "
+                "'labels' and 'head', and for a pose model use 'pose' and its 'kpt_shape'"
+            )
+        is_coco = labels is None and layout.classes == len(class_names.COCO)
+        return layout, class_names.COCO if is_coco else labels
+
+    def decode(self, batch: kh.Batch, extra: int) -> Decoded:
+        """Makes the batch's candidates. `extra` counts the channels after the classes."""
+        params, tensor, size = self.params, floats(batch, self.array), self.input_size(batch)
+        layout, labels = self._layout(tensor.shape[1:], size, extra)
+        conf, iou, anchors, offers = params["conf"], params["iou"], layout.anchors, 1
+        if layout.head == "end2end":
+            iou = 1  # The model has suppressed already; nothing overlaps by more than this.
+            if params["classes"] is not None:
+                anchors = min(anchors, params["max_det"])  # Its rows are cut before the filter.
+        elif params["multi_label"]:
+            offers = layout.classes
+        if layout.head == "yolox":
+            conf = float(np.nextafter(np.float32(conf), np.float32(0)))  # It keeps a score of conf.
+
+        shape = HeadShape(tensor.dtype == np.float16, layout.anchors, layout.channels,
+                          layout.channels_first, offers, layout.channels - extra)  # fmt: skip
+        out = batch.new_candidates(anchors * offers, labels)
+        kernels.decode(tensor, shape, _HEAD_NUMBERS[layout.head], out.capacity, layout.classes,
+                       conf, size, layout.finest_stride, out.boxes, out.scores, out.class_ids,
+                       threads=(out.capacity, 1, len(batch)), block=64)  # fmt: skip
+        return Decoded(tensor, shape, out, conf, iou)
+
+    def suppress(
+        self, batch: kh.Batch, decoded: Decoded, rows: kh.Array | None = None
+    ) -> kh.Detections:
+        """As `nms.suppress`, with this stage's params."""
+        rest = {name: self.params[name] for name in ("max_det", "agnostic", "classes")}
+        return nms.suppress(batch, decoded.conf, decoded.iou, rows=rows, **rest)
+
+
+def setup(**params: Any) -> tuple[Decoder, int]:
+    decoder = Decoder(params, "detect", "segment", "pose")
+    prototypes = yolo_heads.prototype_tensor(decoder.model) if decoder.model else None
+    coefficients = prototypes.shape[1] if prototypes and not params["input"] else None
+    decoder.check(coefficients or 0)
+    return decoder, coefficients or 0
 
 
 @kh.stage(static=True, batch=True)
@@ -169,6 +226,8 @@ def detect(
     iou: float = 0.45,
     max_det: int = 300,
     agnostic: bool = False,
+    multi_label: bool = False,
+    classes: class_names.Choice = None,
     head: Head | None = None,
     labels: list[str] | Path | None = None,
     size: int | tuple[int, int] | None = None,
@@ -176,29 +235,5 @@ def detect(
     input: str | None = None,
 ) -> None:
     """The head's layout, the input's size and the class names come from the model if not given."""
-    network: Network = batch.setup
-    tensor = batch[network.output_array]
-    if tensor.dtype.name not in ("float16", "float32"):
-        raise kh.InputError(f"{network.description} holds {tensor.dtype}, not float32 or float16")
-    input_size = network.size
-    if size is None and network.input_array in batch:
-        height, width = batch[network.input_array].shape[-2:]
-        input_size = width, height
-    layout = network.layout(tensor.shape[1:], input_size, head)
-
-    names = network.labels
-    if layout.head == "end2end":
-        iou = 1  # The model has suppressed already; nothing overlaps by more than this.
-    elif labels is not None and names and len(names) != layout.classes:
-        raise kh.InputError(f"{len(names)} labels were given for {layout.classes} classes")
-    elif names is None and layout.classes == len(class_names.COCO):
-        names = class_names.COCO
-    if layout.head == "yolox":
-        conf = float(np.nextafter(np.float32(conf), np.float32(0)))  # It keeps a score of conf.
-
-    candidates = batch.new_candidates(layout.rows, names)
-    kernels.decode(tensor, tensor.dtype == np.float16, _HEAD_NUMBERS[layout.head], layout.rows,
-                   layout.channels, layout.channels_first, layout.classes, conf, input_size,
-                   layout.finest_stride, candidates.boxes, candidates.scores, candidates.class_ids,
-                   threads=(layout.rows, 1, len(batch)), block=64)  # fmt: skip
-    nms.nms(batch, conf, iou, max_det, agnostic)
+    decoder, extra = batch.setup
+    decoder.suppress(batch, decoder.decode(batch, extra))

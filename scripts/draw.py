@@ -1,7 +1,10 @@
-"""Draws each detection's box, label and score on the picture."""
+"""Draws each detection's box, label and score, and any mask, skeleton or track, on the picture."""
 
 import unicodedata
 
+import draw_masks
+import draw_strokes
+import kernel_headers
 import label_font
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +17,7 @@ _BLOCKS_FOR_A_FRAME = 64
 kernels = kh.SourceModule(
     r"""
 #include <kernhost/image.cuh>
+#include "drawing.cuh"
 
 struct Rect {
     int x1, y1, x2, y2;
@@ -28,29 +32,50 @@ struct Mark {
     }
 };
 
+__device__ int digits_of(int number) {
+    int digits = 1;
+    for (; number >= 10; number /= 10) ++digits;
+    return digits;
+}
+
+__device__ int digit_glyph(int number, int digits, int at) {
+    for (int place = digits - 1; place > at; --place) number /= 10;
+    return '0' - ' ' + max(number, 0) % 10;
+}
+
+// "#7 person 0.91", for the detection in each row.
 struct Captions {
     const unsigned char* names;  // A row for each class: its length, then its glyph numbers.
     int classes;
-    bool scores;
+    const int* class_ids;
+    const int* track_ids;  // Null without tracks, as `scores` is when they are not shown.
+    const float* scores;
 
+    __device__ bool is_named(int class_id) const { return class_id >= 0 && class_id < classes; }
     __device__ int name_length(int class_id) const {
-        if (class_id >= 0 && class_id < classes) return names[class_id * LABEL_LENGTH];
-        int digits = 1;
-        for (int rest = class_id; rest >= 10; rest /= 10) ++digits;
-        return digits;
+        return is_named(class_id) ? names[class_id * LABEL_LENGTH] : digits_of(class_id);
     }
-    __device__ int length(int class_id) const { return name_length(class_id) + (scores ? 5 : 0); }
-    __device__ int glyph(int class_id, float score, int at) const {
+    __device__ int track_length(int row) const {
+        return track_ids ? digits_of(track_ids[row]) + 2 : 0;
+    }
+    __device__ int length(int row) const {
+        return track_length(row) + name_length(class_ids[row]) + (scores ? 5 : 0);
+    }
+    __device__ int glyph(int row, int at) const {
+        const int class_id = class_ids[row], track = track_length(row);
         const int name = name_length(class_id);
-        if (at >= name) {
-            const int percent = min(max(__float2int_rn(score * 100), 0), 999);
-            if (at == name || at == name + 2) return at == name ? 0 : '.' - ' ';
-            return '0' - ' ' + percent / (at == name + 1 ? 100 : at == name + 3 ? 10 : 1) % 10;
+        if (at < track) {
+            if (at == 0 || at == track - 1) return at == 0 ? '#' - ' ' : 0;
+            return digit_glyph(track_ids[row], track - 2, at - 1);
         }
-        if (class_id >= 0 && class_id < classes) return names[class_id * LABEL_LENGTH + 1 + at];
-        int rest = max(class_id, 0);
-        for (int place = name - 1; place > at; --place) rest /= 10;
-        return '0' - ' ' + rest % 10;
+        at -= track;
+        if (at >= name) {
+            const int percent = min(max(__float2int_rn(scores[row] * 100), 0), 999);
+            if (at == name || at == name + 2) return at == name ? 0 : '.' - ' ';
+            return digit_glyph(percent, 3, at == name + 1 ? 0 : at - name - 2);
+        }
+        if (is_named(class_id)) return names[class_id * LABEL_LENGTH + 1 + at];
+        return digit_glyph(class_id, name, at);
     }
 };
 
@@ -58,44 +83,46 @@ __device__ int even(float value, int limit) {
     return 2 * __float2int_rn(fminf(fmaxf(value, 0.f), (float)limit) / 2);
 }
 
-__device__ Mark mark_for(float4 box, const kh::Image& image, int line, int2 tag_size) {
+__device__ Mark mark_for(float4 box, const kh::Image& image, int line, int2 tag_size, int rank) {
     Mark mark;
     const Rect o = {even(box.x, image.width), even(box.y, image.height),
                     even(box.z, image.width), even(box.w, image.height)};
     mark.outer = o;
     mark.inner = {o.x1 + line, o.y1 + line, o.x2 - line, o.y2 - line};
     const int x = max(0, min(o.x1, (image.width - tag_size.x) & ~1));
-    const int y = o.y1 >= tag_size.y ? o.y1 - tag_size.y : o.y1;
+    const int y = (o.y1 >= tag_size.y ? o.y1 - tag_size.y : o.y1) + rank * tag_size.y;
     mark.tag = {x, y, x + tag_size.x, y + tag_size.y};
     return mark;
 }
 
-// Hues a golden angle apart, dark enough for white text.
-__device__ uchar3 color_for(int class_id) {
-    const int hue = ((unsigned)class_id * 587u + 900u) % 1536u;
-    int level[3];
-    for (int k = 0; k < 3; ++k) {
-        const int distance = abs((hue + 1536 - 512 * k) % 1536 - 768);
-        level[k] = 20 + min(max(distance - 256, 0), 256) * (k == 1 ? 140 : 200) / 256;
+// How many rows just before this one have the same box, as a classifier's do. Their tags stack.
+__device__ int rank_in_box(const float4* boxes, int row) {
+    const float4 box = boxes[row];
+    int rank = 0;
+    for (; rank < row; ++rank) {
+        const float4 other = boxes[row - rank - 1];
+        if (other.x != box.x || other.y != box.y || other.z != box.z || other.w != box.w) break;
     }
-    return make_uchar3(level[0], level[1], level[2]);
+    return rank;
 }
 
 // A pixel is painted only by the best detection that covers it, so threads never race.
 __global__ void draw(const kh::Image* images, const int* counts, int capacity, const float4* boxes,
-                     const float* scores, const int* class_ids, const unsigned char* names,
-                     int classes, const unsigned char* glyphs, int2 cell, int thickness,
-                     bool show_labels, bool show_scores) {
+                     const float* scores, const int* class_ids, const int* track_ids,
+                     const unsigned char* names, int classes, const unsigned char* glyphs,
+                     int2 cell, int thickness, bool show_labels, bool show_scores) {
     const int frame = blockIdx.z, count = min(counts[frame], capacity);
     const kh::Image image = images[frame];
     const size_t first = (size_t)frame * capacity;
-    boxes += first; scores += first; class_ids += first;
-    const Captions captions = {names, classes, show_scores};
-    const int zoom = 1 + min(image.width, image.height) / 900;
-    const int line = thickness > 0 ? (thickness + 1) & ~1 : 2 * zoom;
+    boxes += first;
+    const int* color_ids = (track_ids ? track_ids : class_ids) + first;
+    const Captions captions = {names, classes, class_ids + first, track_ids ? color_ids : nullptr,
+                               show_scores ? scores + first : nullptr};
+    const int zoom = zoom_for(image.width, image.height), line = line_width(thickness, zoom);
     auto mark_at = [&](int row) {
-        const int length = show_labels ? captions.length(class_ids[row]) : 0;
-        return mark_for(boxes[row], image, line, make_int2(length * cell.x * zoom, cell.y * zoom));
+        const int letters = show_labels ? captions.length(row) : 0;
+        const int2 tag = make_int2(letters * cell.x * zoom, cell.y * zoom);
+        return mark_for(boxes[row], image, line, tag, rank_in_box(boxes, row));
     };
 
     for (int row = blockIdx.x; row < count; row += gridDim.x) {
@@ -111,13 +138,16 @@ __global__ void draw(const kh::Image* images, const int* counts, int capacity, c
             for (int at = threadIdx.x; at < area; at += blockDim.x) {
                 const int u = at % across, v = at / across, x = r.x1 + u, y = r.y1 + v;
                 bool mine = image.contains(x, y) && (part == 0 || !mark.tag.contains(x, y));
-                for (int better = 0; mine && better < row; ++better) mine = !mark_at(better).covers(x, y);
+                for (int better = 0; mine && better < row; ++better) {
+                    mine = !mark_at(better).covers(x, y);
+                }
                 if (!mine) continue;
 
-                uchar3 c = color_for(class_ids[row]);
+                uchar3 c = color_for(color_ids[row]);
                 if (part == 0) {
-                    const int glyph = captions.glyph(class_ids[row], scores[row], u / zoom / cell.x);
-                    const int ink = glyphs[(glyph * cell.y + v / zoom) * cell.x + u / zoom % cell.x];
+                    const int glyph = captions.glyph(row, u / zoom / cell.x);
+                    const int glyph_row = glyph * cell.y + v / zoom;
+                    const int ink = glyphs[glyph_row * cell.x + u / zoom % cell.x];
                     c = make_uchar3(c.x + (255 - c.x) * ink / 255, c.y + (255 - c.y) * ink / 255,
                                     c.z + (255 - c.z) * ink / 255);
                 }
@@ -128,6 +158,7 @@ __global__ void draw(const kh::Image* images, const int* counts, int capacity, c
 }
 """,
     options=[f"-DLABEL_LENGTH={_LABEL_LENGTH}"],
+    include_dirs=kernel_headers.FOLDERS,
 )
 
 
@@ -141,20 +172,50 @@ def glyph_numbers(labels: tuple[str, ...]) -> NDArray[np.uint8]:
     return table
 
 
-def setup(thickness: int) -> kh.Array:
+def setup(thickness: int, mask_opacity: float) -> kh.Array:
+    if not 0 <= mask_opacity <= 1:
+        raise kh.InputError(f"the param 'mask_opacity' must be from 0 to 1, not {mask_opacity}")
     if not 0 <= thickness <= 1000:
         raise kh.InputError(f"the param 'thickness' must be from 0 to 1000, not {thickness}")
     return kh.to_device(label_font.GLYPHS)
 
 
+def column(found: kh.Detections, name: str, dtype: str, *shape: int | None) -> kh.Array | None:
+    """The column, if it is there in the form that the shipped stages give it. None is any size."""
+    if name not in found.columns or found[name].dtype != dtype:
+        return None
+    sizes = found[name].shape[2:]
+    fits = len(sizes) == len(shape) and all(
+        b in (a, None) for a, b in zip(sizes, shape, strict=True)
+    )
+    return found[name] if fits else None
+
+
 @kh.stage(static=True, batch=True)
-def draw(batch: kh.Batch, thickness: int = 0, labels: bool = True, scores: bool = True) -> None:
+def draw(
+    batch: kh.Batch,
+    thickness: int = 0,
+    labels: bool = True,
+    scores: bool = True,
+    mask_opacity: float = 0.5,
+    min_visibility: float = 0.5,
+) -> None:
     """`thickness` is in pixels, rounded up to even; 0 suits it to the picture's size."""
     found = batch.detections
     if found is None:
         return
+    track_ids = column(found, "track_id", "int32")
+    color_ids = found.class_ids if track_ids is None else track_ids
+    boxes = found.boxes
+    if mask_opacity > 0:
+        draw_masks.tint(batch, found, color_ids, mask_opacity)
+    if (keypoints := column(found, "keypoints", "float32", None, 3)) is not None:
+        draw_strokes.skeletons(batch, found, keypoints, color_ids, thickness, min_visibility)
+    if (turned := column(found, "obb", "float32", 5)) is not None:
+        boxes = draw_strokes.turned_boxes(batch, found, turned, color_ids, thickness)
+
     glyphs: kh.Array = batch.setup
     names = kh.to_device(glyph_numbers(found.labels or ()))
-    kernels.draw(batch.images, found.count, found.capacity, found.boxes, found.scores,
-                 found.class_ids, names, len(names), glyphs, glyphs.shape[:0:-1], thickness,
-                 labels, scores, grid=(_BLOCKS_FOR_A_FRAME, 1, len(batch)), block=256)  # fmt: skip
+    kernels.draw(batch.images, found.count, found.capacity, boxes, found.scores, found.class_ids,
+                 track_ids, names, len(names), glyphs, glyphs.shape[:0:-1], thickness, labels,
+                 scores, grid=(_BLOCKS_FOR_A_FRAME, 1, len(batch)), block=256)  # fmt: skip

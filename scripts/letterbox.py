@@ -3,12 +3,15 @@
 The pixels equal those of OpenCV's INTER_LINEAR resize, which is what the models saw in training.
 """
 
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
 import yolo_heads
 
 import kernhost as kh
+
+_USUAL_STRIDE = 32
 
 kernels = kh.SourceModule(r"""
 #include <cuda_fp16.h>
@@ -30,11 +33,11 @@ __device__ int4 tap_for(int position, int resized, int original, bool is_column)
 
 // On the device, so that one recording serves pictures of every size.
 __global__ void plan(const kh::Image* images, int4* taps, float* transforms, int width, int height,
-                     bool yolox, bool scale_up) {
+                     int2 room, bool yolox, bool scale_up) {
     const int index = blockIdx.x * blockDim.x + threadIdx.x, frame = blockIdx.z;
     if (index >= width + height) return;
     const int w = images[frame].width, h = images[frame].height;
-    double ratio = fmin((double)height / h, (double)width / w);
+    double ratio = fmin((double)room.y / h, (double)room.x / w);
     if (!scale_up) ratio = fmin(ratio, 1.0);
     const int new_w = max(1, (int)(yolox ? w * ratio : rint(w * ratio)));
     const int new_h = max(1, (int)(yolox ? h * ratio : rint(h * ratio)));
@@ -66,7 +69,8 @@ __device__ void store(void* tensor, bool is_half, size_t index, float value) {
 }
 
 __global__ void letterbox(const kh::Image* images, const int4* taps, void* tensor, bool is_half,
-                          int width, int height, int fill, bool bgr, float divisor) {
+                          int width, int height, int fill, bool bgr, float divisor,
+                          bool standardise) {
     const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     const int frame = blockIdx.z;
     if (x >= width || y >= height) return;
@@ -81,9 +85,15 @@ __global__ void letterbox(const kh::Image* images, const int4* taps, void* tenso
         pixel = make_int3((a.x + b.x + 2) >> 2, (a.y + b.y + 2) >> 2, (a.z + b.z + 2) >> 2);
     }
     const size_t area = (size_t)width * height, at = 3 * area * frame + (size_t)y * width + x;
-    store(tensor, is_half, at, (bgr ? pixel.z : pixel.x) / divisor);
-    store(tensor, is_half, at + area, pixel.y / divisor);
-    store(tensor, is_half, at + 2 * area, (bgr ? pixel.x : pixel.z) / divisor);
+    float3 value = make_float3((bgr ? pixel.z : pixel.x) / divisor, pixel.y / divisor,
+                               (bgr ? pixel.x : pixel.z) / divisor);
+    if (standardise) {  // By ImageNet's means and deviations.
+        value = make_float3((value.x - 0.485f) / 0.229f, (value.y - 0.456f) / 0.224f,
+                            (value.z - 0.406f) / 0.225f);
+    }
+    store(tensor, is_half, at, value.x);
+    store(tensor, is_half, at + area, value.y);
+    store(tensor, is_half, at + 2 * area, value.z);
 }
 """)
 
@@ -92,7 +102,8 @@ class Target(NamedTuple):
     array: str
     size: yolo_heads.Size
     dtype: str
-    yolox: bool
+    style: str
+    stride: int
 
 
 def setup(
@@ -100,6 +111,7 @@ def setup(
     style: str,
     dtype: str | None,
     fill: int,
+    rect: bool,
     model: str | None,
     output: str | None,
 ) -> Target:
@@ -107,42 +119,53 @@ def setup(
         raise kh.InputError(f"letterbox: fill is a level from 0 to 255, not {fill}")
     network = yolo_heads.chosen_model(model)
     size = yolo_heads.input_size(network, size)
+    array, dtype = yolo_heads.picture_input("the letterbox", network, output, dtype)
     if network is None:
-        return Target(output or "images", size, dtype or "float32", style == "yolox")
-
-    tensor = network.inputs[0]
-    is_nchw = len(tensor.shape) == 4 and tensor.shape[1] in (3, None)
-    if output is None and not (is_nchw and tensor.dtype.name in ("float16", "float32")):
-        raise kh.InputError(
-            f"{network.path}: the letterbox makes float pictures of (batch, 3, height, width), but "
-            f"the input '{tensor.name}' takes {tensor.dtype} {tensor.shape}"
-        )
+        return Target(array, size, dtype, style, _USUAL_STRIDE)
+    if rect and None not in network.inputs[0].shape[2:]:
+        raise kh.InputError(f"{network.path}: its input's size is fixed, so 'rect' must be off")
     if style == "auto":
         style = yolo_heads.head_of(network, size) or "ultralytics"
-    dtype = dtype or ("float16" if tensor.dtype == np.float16 else "float32")
-    return Target(output or tensor.array, size, dtype, style == "yolox")
+    stride = network.metadata.get("stride")
+    return Target(array, size, dtype, style, stride if isinstance(stride, int) else _USUAL_STRIDE)
+
+
+def least_padded(batch: kh.Batch, target: Target, scale_up: bool) -> yolo_heads.Size:
+    """The size with whole strides of padding taken away. Mixed sizes get the full one."""
+    (w, h), *others = {(frame.width, frame.height) for frame in batch}
+    if others:
+        return target.size
+    ratio = min(target.size[0] / w, target.size[1] / h, math.inf if scale_up else 1)
+    width, height = (
+        room - (room - max(1, round(side * ratio))) // target.stride * target.stride
+        for room, side in zip(target.size, (w, h), strict=True)
+    )
+    return width, height
 
 
 @kh.stage(static=True, batch=True)
 def letterbox(
     batch: kh.Batch,
     size: int | tuple[int, int] | None = None,
-    style: Literal["auto", "ultralytics", "yolox"] = "auto",
+    style: Literal["auto", "ultralytics", "yolox", "yolox_legacy"] = "auto",
     dtype: Literal["float32", "float16"] | None = None,
     fill: int = 114,
     scale_up: bool = True,
+    rect: bool = False,
     model: str | None = None,
     output: str | None = None,
 ) -> None:
     """Ultralytics' style is centred RGB from 0 to 1; YOLOX's is top-left BGR from 0 to 255."""
     target: Target = batch.setup
-    (width, height), frames = target.size, len(batch)
+    width, height = least_padded(batch, target, scale_up) if rect else target.size
+    frames = len(batch)
     tensor = batch.array(target.array, (3, height, width), target.dtype)
     transforms = batch.array("transform", (2, 3), np.float32)
     taps = kh.empty((frames, width + height, 4), np.int32)
-    images, is_half, yolox = batch.images, target.dtype == "float16", target.yolox
+    images, is_half = batch.images, target.dtype == "float16"
+    yolox, legacy = target.style == "yolox", target.style == "yolox_legacy"
 
-    kernels.plan(images, taps, transforms, width, height, yolox, scale_up,
+    kernels.plan(images, taps, transforms, width, height, target.size, yolox or legacy, scale_up,
                  threads=(width + height, 1, frames))  # fmt: skip
     kernels.letterbox(images, taps, tensor, is_half, width, height, fill, yolox,
-                      1 if yolox else 255, threads=(width, height, frames))  # fmt: skip
+                      1 if yolox else 255, legacy, threads=(width, height, frames))  # fmt: skip

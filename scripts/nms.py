@@ -4,6 +4,8 @@ Every candidate above `conf` takes part, however many there are. Equal scores go
 result is the same on every run and device.
 """
 
+import class_names
+import kernel_headers
 import numpy as np
 
 import kernhost as kh
@@ -13,16 +15,19 @@ _THREADS = 512
 kernels = kh.SourceModule(
     r"""
 #include <kernhost/image.cuh>
+#include "geometry.cuh"
 
 typedef unsigned long long Key;
 
-// The score's bits, then the row inverted: a larger key is a better candidate, and no two are equal.
+// The score's bits, then the row inverted: a larger key is a better candidate, and none are equal.
 __device__ Key key_for(float score, int row) {
     return (Key)__float_as_uint(score) << 32 | ~(unsigned)row;
 }
 
 // Leaves the keys above `conf` in `keys`, best first, and returns how many there are.
-__device__ int sort_candidates(const float* scores, int rows, float conf, Key* keys) {
+template <class Filter>
+__device__ int sort_candidates(const float* scores, int rows, float conf, Filter wanted,
+                               Key* keys) {
     __shared__ int found;
     __shared__ Key few[THREADS];
     const int thread = threadIdx.x;
@@ -31,10 +36,12 @@ __device__ int sort_candidates(const float* scores, int rows, float conf, Key* k
     for (int first = thread; first < rows; first += 8 * THREADS) {
         float score[8];  // Loaded together, so that the loads overlap.
 #pragma unroll
-        for (int k = 0; k < 8; ++k) score[k] = first + k * THREADS < rows ? scores[first + k * THREADS] : conf;
+        for (int k = 0; k < 8; ++k) {
+            score[k] = first + k * THREADS < rows ? scores[first + k * THREADS] : conf;
+        }
 #pragma unroll
         for (int k = 0; k < 8; ++k) {
-            if (!(score[k] > conf)) continue;
+            if (!(score[k] > conf && wanted(first + k * THREADS))) continue;
             const int at = atomicAdd(&found, 1);
             (at < THREADS ? few : keys)[at] = key_for(score[k], first + k * THREADS);
         }
@@ -73,35 +80,24 @@ __device__ int sort_candidates(const float* scores, int rows, float conf, Key* k
     return count;
 }
 
-// Products are rounded on their own, since a fused multiply-add would differ between devices.
-__device__ bool overlaps(float4 a, float4 b, float iou) {
-    const float shared = __fmul_rn(fmaxf(fminf(a.z, b.z) - fmaxf(a.x, b.x), 0.f),
-                                   fmaxf(fminf(a.w, b.w) - fmaxf(a.y, b.y), 0.f));
-    return shared > 0 &&
-           shared / (__fmul_rn(a.z - a.x, a.w - a.y) + __fmul_rn(b.z - b.x, b.w - b.y) - shared) > iou;
-}
+__device__ bool overlaps(float4 a, float4 b, float iou) { return overlap(a, b) > iou; }
 
 // The box round a box's corners, taken back through the 2x3 transform `m`.
 __device__ float4 in_picture(float4 box, const float* m) {
-    const float determinant = __fmul_rn(m[0], m[4]) - __fmul_rn(m[1], m[3]);
-    float4 out = make_float4(INFINITY, INFINITY, -INFINITY, -INFINITY);
-    for (int corner = 0; corner < 4; ++corner) {
-        const float u = (corner & 1 ? box.z : box.x) - m[2], v = (corner & 2 ? box.w : box.y) - m[5];
-        const float x = (__fmul_rn(u, m[4]) - __fmul_rn(v, m[1])) / determinant;
-        const float y = (__fmul_rn(v, m[0]) - __fmul_rn(u, m[3])) / determinant;
-        out = make_float4(fminf(out.x, x), fminf(out.y, y), fmaxf(out.z, x), fmaxf(out.w, y));
+    float4 out = no_box();
+    for (int k = 0; k < 4; ++k) {
+        out = with_point(out, to_picture(k & 1 ? box.z : box.x, k & 2 ? box.w : box.y, m));
     }
     return out;
 }
-
-__device__ float clip(float value, int limit) { return fminf(fmaxf(value, 0.f), (float)limit); }
 
 // One block a frame. Each thread holds one candidate, best first. The warps take turns to settle
 // their own 32, and the later ones then test theirs against what was kept.
 __global__ void __launch_bounds__(THREADS)
 suppress(const kh::Image* images, const float* transforms, const float4* boxes, const float* scores,
-         const int* class_ids, int rows, float conf, float iou, bool agnostic, Key* keys,
-         int capacity, float4* out_boxes, float* out_scores, int* out_class_ids, int* out_count) {
+         const int* class_ids, int rows, float conf, float iou, bool agnostic,
+         const bool* wanted, int classes, Key* keys, int capacity, float4* out_boxes,
+         float* out_scores, int* out_class_ids, int* out_count, int* out_rows) {
     __shared__ float4 fresh_boxes[2][32];
     __shared__ int fresh_classes[2][32], fresh_count[2];
     const int frame = blockIdx.x, thread = threadIdx.x, lane = thread % 32, warp = thread / 32;
@@ -109,7 +105,10 @@ suppress(const kh::Image* images, const float* transforms, const float4* boxes, 
     boxes += first_row; scores += first_row; class_ids += first_row; keys += first_row;
     out_boxes += first_out; out_scores += first_out; out_class_ids += first_out;
 
-    const int count = sort_candidates(scores, rows, conf, keys);
+    const auto is_wanted = [&](int row) {
+        return !wanted || ((unsigned)class_ids[row] < (unsigned)classes && wanted[class_ids[row]]);
+    };
+    const int count = sort_candidates(scores, rows, conf, is_wanted, keys);
     int kept = 0;
     for (int start = 0; start < count && kept < capacity; start += THREADS) {
         bool alive = start + thread < count;
@@ -117,10 +116,12 @@ suppress(const kh::Image* images, const float* transforms, const float4* boxes, 
         const float4 box = alive ? boxes[~(unsigned)key] : make_float4(0, 0, 0, 0);
         const int class_id = alive ? class_ids[~(unsigned)key] : 0;
         for (int k = 0; alive && k < kept; ++k) {
-            alive = !((agnostic || out_class_ids[k] == class_id) && overlaps(out_boxes[k], box, iou));
+            alive = !((agnostic || out_class_ids[k] == class_id) &&
+                      overlaps(out_boxes[k], box, iou));
         }
 
-        for (int turn = 0; turn < THREADS / 32 && start + 32 * turn < count && kept < capacity; ++turn) {
+        const int turns = min(THREADS, count - start + 31) / 32;
+        for (int turn = 0; turn < turns && kept < capacity; ++turn) {
             const int side = turn & 1;  // The last turn's list may still be being read.
             if (warp == turn) {
                 int taken = 0;
@@ -131,6 +132,7 @@ suppress(const kh::Image* images, const float* transforms, const float4* boxes, 
                         fresh_boxes[side][taken] = out_boxes[kept + taken] = box;
                         fresh_classes[side][taken] = out_class_ids[kept + taken] = class_id;
                         out_scores[kept + taken] = __uint_as_float((unsigned)(key >> 32));
+                        if (out_rows) out_rows[first_out + kept + taken] = ~(unsigned)key;
                     }
                     __syncwarp();
                     alive = alive && !((agnostic || fresh_classes[side][taken] == class_id) &&
@@ -153,14 +155,15 @@ suppress(const kh::Image* images, const float* transforms, const float4* boxes, 
 
     const int width = images[frame].width, height = images[frame].height;
     for (int k = thread; k < kept; k += THREADS) {
-        const float4 box = transforms ? in_picture(out_boxes[k], transforms + 6 * frame) : out_boxes[k];
-        out_boxes[k] = make_float4(clip(box.x, width), clip(box.y, height), clip(box.z, width),
-                                   clip(box.w, height));
+        const float4 box =
+            transforms ? in_picture(out_boxes[k], transforms + 6 * frame) : out_boxes[k];
+        out_boxes[k] = clip(box, width, height);
     }
     if (thread == 0) out_count[frame] = kept;
 }
 """,
     options=[f"-DTHREADS={_THREADS}"],
+    include_dirs=kernel_headers.FOLDERS,
 )
 
 
@@ -172,6 +175,29 @@ def setup(conf: float, iou: float, max_det: int) -> None:
         raise kh.InputError(f"the param 'max_det' must be from 1 to 1000000, not {max_det}")
 
 
+def suppress(
+    batch: kh.Batch,
+    conf: float,
+    iou: float,
+    max_det: int,
+    agnostic: bool = False,
+    classes: class_names.Choice = None,
+    rows: kh.Array | None = None,
+) -> kh.Detections:
+    """`rows`, if given, is int32 (frames, max_det), and gets each detection's candidate row."""
+    candidates = batch.candidates
+    if candidates is None:
+        raise kh.InputError("no earlier stage made candidates; fill frame.new_candidates() first")
+    wanted = class_names.flags(classes, candidates.labels)
+    keys = kh.empty((len(batch), candidates.capacity), np.uint64)
+    found = batch.new_detections(max_det, candidates.labels, clear=False)
+    kernels.suppress(batch.images, batch.transform, candidates.boxes, candidates.scores,
+                     candidates.class_ids, candidates.capacity, conf, iou, agnostic, *wanted, keys,
+                     max_det, found.boxes, found.scores, found.class_ids, found.count, rows,
+                     grid=len(batch), block=_THREADS)  # fmt: skip
+    return found
+
+
 @kh.stage(static=True, batch=True)
 def nms(
     batch: kh.Batch,
@@ -179,15 +205,7 @@ def nms(
     iou: float = 0.45,
     max_det: int = 300,
     agnostic: bool = False,
+    classes: class_names.Choice = None,
 ) -> None:
     """A box goes when it overlaps a better, kept box of its class by more than `iou`."""
-    candidates = batch.candidates
-    if candidates is None:
-        raise kh.InputError("no earlier stage made candidates; fill frame.new_candidates() first")
-    rows = candidates.capacity
-    keys = kh.empty((len(batch), rows), np.uint64)
-    found = batch.new_detections(max_det, candidates.labels, clear=False)
-    kernels.suppress(batch.images, batch.transform, candidates.boxes, candidates.scores,
-                     candidates.class_ids, rows, conf, iou, agnostic, keys, max_det, found.boxes,
-                     found.scores, found.class_ids, found.count,
-                     grid=len(batch), block=_THREADS)  # fmt: skip
+    suppress(batch, conf, iou, max_det, agnostic, classes)

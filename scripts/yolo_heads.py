@@ -1,7 +1,7 @@
 """Tells which kind of YOLO a model is, from its metadata and the shape of its output."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import kernhost as kh
 
@@ -10,6 +10,7 @@ Size = tuple[int, int]
 
 _STRIDE_SETS = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32))
 _USUAL_SIZE = 640
+_TASKS = ("detect", "segment", "pose", "obb", "classify")
 
 
 def chosen_model(name: str | None) -> kh.Model | None:
@@ -17,11 +18,11 @@ def chosen_model(name: str | None) -> kh.Model | None:
     return kh.model(name) if name or kh.models() else None
 
 
-def input_size(model: kh.Model | None, size: int | Size | None) -> Size:
+def input_size(model: kh.Model | None, size: int | Size | None, usual: int = _USUAL_SIZE) -> Size:
     """Width and height: as given, else the model's own, else what it was exported for."""
     if size is None:
         exported = model.metadata.get("imgsz") if model else None
-        height, width = exported if isinstance(exported, list) else (_USUAL_SIZE, _USUAL_SIZE)
+        height, width = exported if isinstance(exported, list) else (usual, usual)
         shape = model.inputs[0].shape if model else ()
         if len(shape) == 4:
             height, width = shape[2] or height, shape[3] or width
@@ -32,6 +33,22 @@ def input_size(model: kh.Model | None, size: int | Size | None) -> Size:
     return width, height
 
 
+def picture_input(
+    maker: str, model: kh.Model | None, array: str | None, dtype: str | None
+) -> tuple[str, str]:
+    """The name and dtype of the array to make from the picture: as given, else the model's."""
+    if model is None:
+        return array or "images", dtype or "float32"
+    tensor = model.inputs[0]
+    is_nchw = len(tensor.shape) == 4 and tensor.shape[1] in (3, None)
+    if array is None and not (is_nchw and tensor.dtype.name in ("float16", "float32")):
+        raise kh.InputError(
+            f"{model.path}: {maker} makes float pictures of (batch, 3, height, width), but "
+            f"the input '{tensor.name}' takes {tensor.dtype} {tensor.shape}"
+        )
+    return array or tensor.array, dtype or ("float16" if tensor.dtype == "float16" else "float32")
+
+
 def cell_counts(size: Size) -> dict[int, tuple[int, ...]]:
     """The strides that give each possible number of grid cells."""
     return {
@@ -40,28 +57,101 @@ def cell_counts(size: Size) -> dict[int, tuple[int, ...]]:
     }
 
 
-def recognise(shape: tuple[int, int], size: Size, metadata: Mapping[str, Any]) -> Head | None:
-    """The layout of one frame's output, or None if it is none that is known."""
+def recognise(
+    shape: tuple[int, int], size: Size, metadata: Mapping[str, Any], extra: int = 0
+) -> Head | None:
+    """The layout of one frame's output, or None if it is none that is known.
+
+    `extra` counts the channels after the classes: mask coefficients, keypoint values or an angle.
+    """
     rows, columns = shape
     export_options = metadata.get("args")
     nms_built_in = isinstance(export_options, dict) and export_options.get("nms")
     if metadata.get("end2end") is True or nms_built_in:
         return "end2end"
-    cells = cell_counts(size)
+    cells, classes = cell_counts(size), len(metadata.get("names") or ())
     if columns in cells and rows > 4:
         return "v8"
     if rows % 3 == 0 and rows // 3 in cells and columns > 5:
         return "v5"
     if rows in cells and columns > 4:
-        # Only Ultralytics stores names, and some of its exports are transposed.
-        names = metadata.get("names") or ()
-        return "v8" if len(names) == columns - 4 else "yolox"
-    return "end2end" if columns == 6 else None
+        # Only Ultralytics stores names or has extra channels; some of its exports are transposed.
+        return "v8" if extra or classes == columns - 4 or "task" in metadata else "yolox"
+    if columns == 6 + extra:
+        return "end2end"
+    is_wide = 4 + extra < rows < columns
+    return "v8" if is_wide and (extra or rows == 4 + classes) else None
+
+
+def head_tensor(model: kh.Model) -> kh.Tensor:
+    """Some exports of a segmentation model put its prototypes first."""
+    return next((each for each in model.outputs if len(each.shape) == 3), model.outputs[0])
+
+
+def prototype_tensor(model: kh.Model) -> kh.Tensor | None:
+    """A segmentation model's second output."""
+    others = [each for each in model.outputs if each != head_tensor(model)]
+    return others[0] if len(others) == 1 and len(others[0].shape) == 4 else None
 
 
 def head_of(model: kh.Model, size: Size) -> Head | None:
     """As far as can be told before the model has run."""
-    shape = model.outputs[0].shape
+    shape = head_tensor(model).shape
     if len(shape) != 3 or shape[1] is None or shape[2] is None:
         return None
-    return recognise((shape[1], shape[2]), size, model.metadata)
+    prototypes = prototype_tensor(model)
+    extra = prototypes.shape[1] if prototypes else 0
+    return recognise((shape[1], shape[2]), size, model.metadata, extra or 0)
+
+
+def check_task(model: kh.Model, *tasks: str) -> None:
+    """Raises InputError if the model says that its task is none of these."""
+    task = model.metadata.get("task")
+    if task in _TASKS and task not in tasks:
+        raise kh.InputError(
+            f"{model.path}: its task is {task}, not {tasks[0]}; use the pipeline or script '{task}'"
+        )
+
+
+class Layout(NamedTuple):
+    head: Head
+    anchors: int
+    channels: int
+    channels_first: bool
+    classes: int
+    finest_stride: int
+
+
+def layout_of(
+    description: str,
+    shape: tuple[int, ...],
+    size: Size,
+    metadata: Mapping[str, Any],
+    head: Head | None,
+    extra: int,
+) -> Layout:
+    """Raises InputError, naming the param that would settle it, for an unknown layout."""
+    sides = shape[-2:] if all(side == 1 for side in shape[:-2]) else ()
+    if len(sides) != 2:
+        raise kh.InputError(f"{description} is {shape}, which is not a YOLO head")
+    given = f"for an input of {size[0]}x{size[1]}"
+    given += f" and {extra} values after the classes" if extra else ""
+    head = head or recognise(sides, size, metadata, extra)
+    if head is None:
+        raise kh.InputError(
+            f"{description} is {shape}, which is no known head {given}; set the param 'head' to "
+            "yolox, v5, v8 or end2end"
+        )
+    cells = cell_counts(size)
+    channels_first = head == "v8" and (sides[1] in cells or sides[0] not in cells)
+    anchors, channels = sides[::-1] if channels_first else sides
+    classes = channels - extra - (4 if head == "v8" else 5)
+    misfit = (head == "yolox" and anchors not in cells) or (
+        head == "end2end" and extra and classes != 1
+    )
+    if classes < 1 or misfit:
+        raise kh.InputError(
+            f"{description} is {shape}, which cannot be a {head} head {given}; check the params "
+            "'head' and 'size', and for pose 'kpt_shape'"
+        )
+    return Layout(head, anchors, channels, channels_first, classes, cells.get(anchors, (8,))[0])

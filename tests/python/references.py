@@ -52,7 +52,9 @@ def overlap(box, boxes):
     sides = np.maximum(np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2]), 0)
     shared = sides.prod(axis=1)
     with np.errstate(invalid="ignore"):
-        return shared / ((box[2:] - box[:2]).prod() + (boxes[:, 2:] - boxes[:, :2]).prod(1) - shared)
+        return shared / (
+            (box[2:] - box[:2]).prod() + (boxes[:, 2:] - boxes[:, :2]).prod(1) - shared
+        )
 
 
 def nms(boxes, scores, class_ids, conf, iou, max_det=300, agnostic=False):
@@ -70,6 +72,10 @@ def nms(boxes, scores, class_ids, conf, iou, max_det=300, agnostic=False):
 
 def corners(centred):
     return np.hstack([centred[:, :2] - centred[:, 2:] / 2, centred[:, :2] + centred[:, 2:] / 2])
+
+
+def mask_from_runs(runs, shape):
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(shape)
 
 
 def found_share(detections, truth, min_overlap=0.7):

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import pty
+import shutil
 import signal
 import subprocess
 import time
@@ -242,27 +243,28 @@ def nvrtc():
 
 
 @pytest.mark.parametrize("arch", ["sm_53", "sm_87", "sm_90"])
-def test_shipped_kernels_compile_with_real_nvrtc_as_cpp14(command, write, nvrtc, arch):
+def test_shipped_kernels_compile_with_real_nvrtc_as_cpp14(command, write, nvrtc, arch, tmp_path):
     if arch == "sm_53" and not nvrtc:
         pytest.skip("the toolchain's NVRTC is needed for sm_53")
     scripts = sorted((ROOT / "scripts").glob("*.py"))
+    shutil.copytree(ROOT / "scripts", tmp_path, dirs_exist_ok=True)
     for script in scripts:
         write(script.name, script.read_text().replace("kh.SourceModule(", "as_cpp14("))
-    write("label_font.npy", "").write_bytes((ROOT / "scripts/label_font.npy").read_bytes())
     write("dialect.py", """
         import builtins, kernhost as kh
 
-        def as_cpp14(source, options=()):
+        def as_cpp14(source, options=(), **more):
             print("compiled", source.count("__global__"))
-            return kh.SourceModule(source, options=[*options, "-std=c++14"])
+            return kh.SourceModule(source, options=[*options, "-std=c++14"], **more)
 
         builtins.as_cpp14 = as_cpp14
 
         @kh.stage
         def dialect(frame): pass
     """)  # fmt: skip
-    stages = ["dialect", "letterbox", "detect", "draw"]
-    write("p.yaml", f"stages: [{', '.join(f'script: {name}.py' for name in stages)}]")
+    names = ", ".join(script.stem for script in scripts)
+    write("every.py", f"import {names}\n" + STAGE.format("pass"))
+    write("p.yaml", "stages: [script: dialect.py, script: every.py]")
     finished = command("check", "p.yaml", "--arch", arch, env=nvrtc)
     compiled = sum(int(line.split()[1]) for line in finished.stdout.splitlines())
     assert compiled == sum(script.read_text().count("__global__") for script in scripts)

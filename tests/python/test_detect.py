@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-import references
-from references import corners
 
 import kernhost as kh
+import references
+from references import corners
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -154,3 +154,28 @@ def test_labels_from_a_windows_text_file(tmp_path):
 def test_mistakes_are_explained(params, shape, words):
     with pytest.raises(kh.InputError, match=words):
         kh.testing.Runner("detect", params).run(PICTURE, {"output0": np.zeros(shape, "float32")})
+
+
+@pytest.mark.parametrize("copies", [100, 2000])
+def test_of_identical_boxes_with_equal_scores_only_the_first_is_kept(copies):
+    runner = kh.testing.Runner("nms", {"agnostic": True})
+    result = suppress(runner, [[10, 10, 50, 50]] * copies, [0.5] * copies, np.arange(copies))
+    assert [each["class_id"] for each in result.detections] == [0]
+
+
+def test_half_precision_boxes_whose_areas_overflow_it():
+    head = np.zeros((84, 8400), np.float16)
+    head[:4, :37] = np.float16([[320], [320], [600], [500]]) + np.arange(37) / 2
+    head[83, :37] = 0.9
+    result = kh.testing.Runner("detect").run(PICTURE, {"output0": head})
+    assert [each["box"] for each in result.detections] == [[20, 70, 620, 570]]
+
+
+def test_boxes_go_back_by_the_whole_pixels_that_the_picture_was_moved(write):
+    head = np.float32([[100, 150, 200, 250, 0.9, 0]])
+    runner = kh.testing.Runner(write("p.yaml", "stages: [script: letterbox, script: detect]"))
+    picture = np.zeros((427, 640), np.uint8)  # A gap of 213 rows.
+    picture[44:144, 100:200] = 255
+    result = runner.run(picture, {"output0": head})
+    assert (result["images"][0] == 1).sum() == result["images"][0, 150:250, 100:200].sum() == 10000
+    assert result.detections[0]["box"] == [100, 44, 200, 144]

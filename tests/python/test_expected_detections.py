@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+
 from references import ROOT
 
 VIDEO = "one-by-one-person-detection"
@@ -16,9 +17,9 @@ def compare(run, data, tmp_path):
     if tool is None:
         pytest.skip("there is no tools/compare-detections beside the test data")
 
-    def compare(model, source, expected):
+    def compare(model, source, expected, task="detect"):
         options = ["--model", data / f"models/{model}.onnx", "--source", data / source]
-        finished = run("detect", *options, "--out", "records.jsonl")
+        finished = run(task, *options, "--out", "records.jsonl")
         assert "warning" not in finished.stderr
         arguments = [data / f"expected/{expected}.json", tmp_path / "records.jsonl"]
         verdict = subprocess.run([sys.executable, tool, *arguments], capture_output=True, text=True)
@@ -32,6 +33,16 @@ def compare(run, data, tmp_path):
 @pytest.mark.parametrize("model", ["yolox_nano", "yolov5n_fp16", "yolov8n_w8", "yolo26n_w8"])
 def test_pictures(compare, model):
     assert len(compare(model, "images", model).records) == 16
+
+
+@pytest.mark.parametrize(
+    ("task", "model", "field"),
+    [("segment", "yolov8n-seg_w8", "mask_rle"), ("pose", "yolo11n-pose_w8", "keypoints")],
+)
+def test_masks_and_keypoints(compare, task, model, field):
+    records = compare(model, "images", model, task).records
+    fields = {tuple(each) for record in records for each in record["detections"]}
+    assert fields == {("class_id", "label", "score", "box", field)}
 
 
 @pytest.mark.parametrize("model", ["yolox_nano", "yolov8n_w8"])

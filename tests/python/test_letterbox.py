@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from references import letterbox, noise, yuv_planes
 
 import kernhost as kh
+from references import letterbox, noise, yuv_planes
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -62,3 +62,20 @@ def test_fill_and_no_enlarging():
     result = kh.testing.Runner("letterbox", {"size": 8, "fill": 0, "scale_up": False}).run(picture)
     expected = np.pad(picture, [(3, 3), (2, 2), (0, 0)]).transpose(2, 0, 1) / np.float32(255)
     np.testing.assert_array_equal(result["images"], expected)
+
+
+def test_yolox_weights_from_before_august_2021_get_standardised_rgb():
+    picture = noise(50, 90)
+    result = kh.testing.Runner("letterbox", {"size": 64, "style": "yolox_legacy"}).run(picture)
+    rgb = letterbox(picture, 64, 64, yolox=True)[0][::-1].T / 255
+    expected = (rgb - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    np.testing.assert_allclose(result["images"], expected.T, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("shape", "height"), [((1080, 1920), 384), ((667, 1001), 448), ((320, 640), 320)]
+)
+def test_rect_pads_only_to_a_whole_stride(shape, height):
+    picture, runner = noise(*shape), kh.testing.Runner("letterbox", {"rect": True})
+    check(runner.run(picture), picture, 640, height)
+    check(runner.run_batch([picture, noise(9, 9)])[0], picture, 640, 640)

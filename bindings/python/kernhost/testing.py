@@ -14,10 +14,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import _kernhost
 import numpy as np
-from _kernhost import Array, Image
 from numpy.typing import ArrayLike, NDArray
+
+import _kernhost
+from _kernhost import Array, Image
 
 from . import _pictures
 from ._arrays import empty
@@ -95,8 +96,7 @@ class _Copy:
     def run(
         self,
         images: list[Image],
-        source: str,
-        first_index: int,
+        places: list[tuple[str, int]],
         arrays: Mapping[str, NDArray[Any]],
     ) -> list[Result]:
         stacked = {name: self._upload(name, values) for name, values in arrays.items()}
@@ -104,14 +104,14 @@ class _Copy:
             (
                 _pictures.copy_of(image),
                 source,
-                first_index + at,
-                (first_index + at) / _FRAME_RATE,
+                index,
+                index / _FRAME_RATE,
                 {name: rows[at] for name, rows in stacked.items()},
             )
-            for at, image in enumerate(images)
+            for at, (image, (source, index)) in enumerate(zip(images, places, strict=True))
         ]
         handle = self.rig.run(inputs)
-        return [self._result(handle, frame, source) for frame in range(len(images))]
+        return [self._result(handle, frame, source) for frame, (source, _) in enumerate(places)]
 
     def _upload(self, name: str, values: NDArray[Any]) -> Array:
         """Into the same memory each time, as a lane's array would be, so that stages replay."""
@@ -216,9 +216,12 @@ class Runner:
         pictures: Sequence[Picture],
         arrays: Mapping[str, ArrayLike] | None = None,
         *,
-        source: str = "test",
+        source: str | Sequence[str] = "test",
     ) -> list[Result]:
-        """Runs several frames as one batch. Each of `arrays` has a row for each."""
+        """Runs several frames as one batch. Each of `arrays` has a row for each.
+
+        `source` is the source of them all, or a list with that of each.
+        """
         if not pictures:
             raise ValueError("a batch needs at least one picture")
         images = [
@@ -226,12 +229,14 @@ class Runner:
             for each in pictures
         ]
         stacked = {name: np.asarray(values) for name, values in (arrays or {}).items()}
-        index = self._next_index.get(source, 0)
-        self._next_index[source] = index + len(images)
+        places = []
+        for name in [source] * len(images) if isinstance(source, str) else source:
+            places.append((name, self._next_index.get(name, 0)))
+            self._next_index[name] = places[-1][1] + 1
 
-        results = self._replayed.run(images, source, index, stacked)
+        results = self._replayed.run(images, places, stacked)
         if self._direct:
-            for pair in zip(results, self._direct.run(images, source, index, stacked), strict=True):
+            for pair in zip(results, self._direct.run(images, places, stacked), strict=True):
                 self._compare(*pair)
         return results
 

@@ -1,0 +1,117 @@
+"""A classifier's best classes, as detections whose box is the whole picture."""
+
+import math
+from pathlib import Path
+from typing import Literal
+
+import class_names
+import detect
+import nms
+import numpy as np
+import yolo_heads
+
+import kernhost as kh
+
+_ACTIVATIONS = ("auto", "softmax", "sigmoid", "none")
+
+kernels = kh.SourceModule(r"""
+#include <cuda_fp16.h>
+
+enum Activation { automatic, softmax, sigmoid, none };
+
+// A warp takes a frame. Values that are a distribution already are left as they are.
+__global__ void score(const void* tensor, bool is_half, int classes, int activation, float4* boxes,
+                      float* scores, int* class_ids) {
+    const size_t first = (size_t)blockIdx.x * classes;
+    const auto value = [&](int k) {
+        const size_t at = first + k;
+        return is_half ? (float)((const __half*)tensor)[at] : ((const float*)tensor)[at];
+    };
+    float least = INFINITY, most = -INFINITY, sum = 0, exponentials = 0;
+    for (int k = threadIdx.x; k < classes; k += 32) {
+        least = fminf(least, value(k));
+        most = fmaxf(most, value(k));
+        sum += value(k);
+    }
+    for (int gap = 16; gap > 0; gap /= 2) {
+        least = fminf(least, __shfl_xor_sync(~0u, least, gap));
+        most = fmaxf(most, __shfl_xor_sync(~0u, most, gap));
+        sum += __shfl_xor_sync(~0u, sum, gap);
+    }
+    if (activation == automatic) activation = least >= 0 && fabsf(sum - 1) < 0.01f ? none : softmax;
+    for (int k = threadIdx.x; k < classes; k += 32) exponentials += expf(value(k) - most);
+    for (int gap = 16; gap > 0; gap /= 2) exponentials += __shfl_xor_sync(~0u, exponentials, gap);
+
+    for (int k = threadIdx.x; k < classes; k += 32) {
+        scores[first + k] = activation == softmax ? expf(value(k) - most) / exponentials
+                          : activation == sigmoid ? 1 / (1 + expf(-value(k))) : value(k);
+        class_ids[first + k] = k;
+        boxes[first + k] = make_float4(-1e9f, -1e9f, 1e9f, 1e9f);  // NMS clips it to the picture.
+    }
+}
+""")
+
+
+def class_count(
+    description: str, shape: tuple[int, ...], labels: tuple[str, ...] | None, activation: str
+) -> int:
+    count = math.prod(shape)
+    if count != max(shape, default=1) or count == 0:
+        raise kh.InputError(
+            f"{description} is {shape}, not one score for each class; name the right array in the "
+            "param 'input', or for a detector use 'detect'"
+        )
+    if labels is not None and len(labels) != count:
+        raise kh.InputError(f"{len(labels)} labels were given for {count} classes")
+    if count == 1 and activation == "auto":
+        raise kh.InputError(
+            f"{description} is one value, which may be a logit or a probability; set the param "
+            "'activation' to sigmoid or none"
+        )
+    return count
+
+
+def setup(
+    top_k: int,
+    conf: float,
+    classes: class_names.Choice,
+    activation: str,
+    labels: list[str] | Path | None,
+    model: str | None,
+    input: str | None,
+) -> tuple[str, tuple[str, ...] | None]:
+    if not 1 <= top_k <= 1_000_000:
+        raise kh.InputError(f"the param 'top_k' must be from 1 to 1000000, not {top_k}")
+    nms.setup(conf, 1, top_k)
+    network = yolo_heads.chosen_model(model)
+    names = class_names.read(labels) if labels is not None else network.labels if network else None
+    class_names.numbers(classes, names)
+    if network is None or input:
+        return input or "output0", names
+    yolo_heads.check_task(network, "classify")
+    output = network.outputs[0]
+    if None not in output.shape[1:]:
+        shape = tuple(side or 1 for side in output.shape[1:])
+        class_count(f"{network.path}: its output '{output.name}'", shape, names, activation)
+    return output.array, names
+
+
+@kh.stage(static=True, batch=True)
+def classify(
+    batch: kh.Batch,
+    top_k: int = 5,
+    conf: float = 0.0,
+    classes: class_names.Choice = None,
+    activation: Literal["auto", "softmax", "sigmoid", "none"] = "auto",
+    labels: list[str] | Path | None = None,
+    model: str | None = None,
+    input: str | None = None,
+) -> None:
+    """Keeps the `top_k` classes that score above `conf`. Equal scores go by class number."""
+    array, names = batch.setup
+    tensor = detect.floats(batch, array)
+    count = class_count(f"the array '{array}'", tensor.shape[1:], names, activation)
+    out = batch.new_candidates(count, names)
+    kernels.score(tensor, tensor.dtype == np.float16, count, _ACTIVATIONS.index(activation),
+                  out.boxes, out.scores, out.class_ids, grid=len(batch), block=32)  # fmt: skip
+    nms.suppress(batch, conf, 1, top_k, classes=classes)
