@@ -41,8 +41,9 @@ __device__ float4 from_cell(float4 raw, int row, int2 size, int stride) {
     }
 }
 
+// `offered` is the first class to choose from, and how many there are.
 template <class Value>
-__device__ float decode_anchor(Anchor<Value> anchor, int row, int head, int2 classes, float conf,
+__device__ float decode_anchor(Anchor<Value> anchor, int row, int head, int2 offered, float conf,
                                int2 size, int finest_stride, float4& box, int& class_id) {
     float score = head == v8 ? 1.f : anchor[4];
     if (!(score > conf)) return 0;
@@ -52,11 +53,11 @@ __device__ float decode_anchor(Anchor<Value> anchor, int row, int head, int2 cla
         return score;
     }
 
-    const int first_class = head == v8 ? 4 : 5;
+    const int first_class = (head == v8 ? 4 : 5) + offered.x;
     float best = 0;
-    int best_class = classes.x;
+    int best_class = 0;
 #pragma unroll 16
-    for (int k = classes.x; k < classes.y; ++k) {
+    for (int k = 0; k < offered.y; ++k) {
         const float value = anchor[first_class + k];
         if (value > best) { best = value; best_class = k; }
     }
@@ -66,21 +67,22 @@ __device__ float decode_anchor(Anchor<Value> anchor, int row, int head, int2 cla
     float4 c = make_float4(anchor[0], anchor[1], anchor[2], anchor[3]);
     if (head == yolox) c = from_cell(c, row, size, finest_stride);
     box = make_float4(c.x - c.z / 2, c.y - c.w / 2, c.x + c.z / 2, c.y + c.w / 2);
-    class_id = best_class;
+    class_id = offered.x + best_class;
     return score;
 }
 
 // A thread makes one candidate: from its anchor's best class, or with multi-label from just one.
-__global__ void decode(const void* tensor, HeadShape shape, int head, int rows, int classes,
-                       float conf, int2 size, int finest_stride, float4* boxes, float* scores,
-                       int* class_ids) {
+// The bounds free enough registers for the class scores' loads to overlap.
+__global__ void __launch_bounds__(64, 16)
+decode(const void* tensor, HeadShape shape, int head, int rows, int classes, float conf, int2 size,
+       int finest_stride, float4* boxes, float* scores, int* class_ids) {
     const int row = blockIdx.x * blockDim.x + threadIdx.x;
     if (row >= rows) return;
     int anchor = row;
     int2 offered = make_int2(0, classes);
     if (shape.rows_for_an_anchor > 1) {
         anchor = row / classes;
-        offered = make_int2(row % classes, row % classes + 1);
+        offered = make_int2(row % classes, 1);
     }
     const size_t out = (size_t)blockIdx.z * rows + row, at = shape.start(blockIdx.z, anchor);
     scores[out] = shape.is_half

@@ -186,7 +186,7 @@ __device__ void edges_to_lengths(int* runs, int edges, int pixels) {
 }
 
 // A block takes a detection. With no `runs` it only notes how many it needs, in `ranges`.
-__global__ void __launch_bounds__(THREADS)
+__global__ void __launch_bounds__(THREADS, 2)
 trace(const kh::Image* images, const float* transforms, int2 input, const void* tensor,
       HeadShape shape, const void* prototypes, bool is_half, int3 samples, const int* rows,
       const float4* boxes, const int* counts, int capacity, int2* ranges, int* runs, int room) {

@@ -264,3 +264,18 @@ def test_the_sample_counts_what_crosses_its_line(run):
     changes = np.hstack([np.diff(np.sign(path[np.abs(path) > 6.4])) for path in paths])
     assert crossed == {"forward": (changes > 0).sum(), "back": (changes < 0).sum()}
     assert min(crossed.values()) > 0
+
+
+def test_sources_of_mixed_sizes_are_tracked_together_as_they_are_alone(run):
+    sources = ["scene:frames=20,seed=9", "scene:frames=15,seed=2,width=200,height=300"]
+    together = run("track", "--source", sources[0], "--source", sources[1]).records
+    for source in sources:
+        mine = [record for record in together if record["source"] == source]
+        for record, alone in zip(mine, run("track", "--source", source).records, strict=True):
+            found, expected = (
+                {each["track_id"]: each["box"] for each in one["detections"]}
+                for one in (record, alone)
+            )
+            # Scores of nearly 1 may swap places in a batch, and with them the first ids.
+            np.testing.assert_allclose(sorted(found.values()), sorted(expected.values()), atol=0.5)
+            assert sorted(found) == sorted(expected) != []
