@@ -1,7 +1,9 @@
 #include "bindings/conversions.hpp"
 #include "bindings/dlpack_types.hpp"
 #include "bindings/exchange.hpp"
+#include "bindings/transfers.hpp"
 #include "core/log.hpp"
+#include "device/cpu/allocations.hpp"
 
 namespace kernhost::python {
 namespace {
@@ -10,10 +12,14 @@ namespace {
 /// work on it has finished.
 class ForeignBuffer final : public Buffer {
 public:
-    ForeignBuffer(std::shared_ptr<Context> context, DevicePtr address,
+    ForeignBuffer(std::shared_ptr<Context> context, const Array& view,
                   std::shared_ptr<py::object> owner)
-        : Buffer(context->resources.device, address, 0), context_(std::move(context)),
-          owner_(std::move(owner)) {}
+        : Buffer(context->resources.device, view.address, 0), context_(std::move(context)),
+          owner_(std::move(owner)) {
+        if (!context_->debug || context_->on_gpu() || view.count() == 0) return;
+        const auto [start, end] = extent_of(view);
+        declared_ = cpu::declare_allocation(start, end - start);
+    }
 
     ~ForeignBuffer() override {
         try {
@@ -31,6 +37,7 @@ public:
 private:
     std::shared_ptr<Context> context_;
     std::shared_ptr<py::object> owner_;
+    std::shared_ptr<void> declared_;
 };
 
 ScriptArray wrap(const std::shared_ptr<Context>& context, Array view, py::object owner,
@@ -39,7 +46,7 @@ ScriptArray wrap(const std::shared_ptr<Context>& context, Array view, py::object
         throw py::type_error(formatted("an array has at most {} dimensions", max_dimensions));
     }
     if (view.strides.empty()) view.strides = contiguous_strides(view.shape, view.dtype);
-    view.buffer = std::make_shared<ForeignBuffer>(context, view.address, share(std::move(owner)));
+    view.buffer = std::make_shared<ForeignBuffer>(context, view, share(std::move(owner)));
     view.buffer->share_with(peer);
     return {context, std::move(view), read_only};
 }

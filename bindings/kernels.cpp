@@ -1,8 +1,8 @@
+#include "bindings/checked_launch.hpp"
 #include "bindings/compiled_source.hpp"
 #include "bindings/conversions.hpp"
 #include "bindings/kernel_arguments.hpp"
 #include "bindings/launch_options.hpp"
-#include "bindings/submission.hpp"
 #include "bindings/topics.hpp"
 #include "core/error.hpp"
 
@@ -29,10 +29,11 @@ void launch(ScriptKernel& self, const py::args& values, const py::kwargs& keywor
     const LaunchOptions options(keywords, self.signature().name,
                                 self.kernel->max_threads_per_block());
     if (options.grid.count() == 0) return;
-    submit_to(
-        context->device(), current_queue(*context), options.stream,
+    submit_launch(
+        *context, current_queue(*context), options.stream,
         {Launch{self.kernel, options.grid, options.block, options.shared_bytes, std::move(bytes)},
-         std::move(operands)});
+         std::move(operands)},
+        self.signature().name);
 }
 
 std::shared_ptr<CompiledSource> compile_source(std::string text, const py::handle& file,

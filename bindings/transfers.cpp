@@ -57,15 +57,9 @@ Array broadcast(Array source, const Shape& shape) {
 
 /// Judged by address, since another library's view of our memory has a Buffer of its own.
 bool may_overlap(const Array& one, const Array& other) {
-    const auto extent = [](const Array& array) {
-        std::pair ends{array.address, array.address + array.dtype.size};
-        for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
-            const auto reach = (array.shape[axis] - 1) * array.strides[axis];
-            (reach < 0 ? ends.first : ends.second) += reach;
-        }
-        return ends;
-    };
-    return extent(one).first < extent(other).second && extent(other).first < extent(one).second;
+    const auto [one_start, one_end] = extent_of(one);
+    const auto [other_start, other_end] = extent_of(other);
+    return one_start < other_end && other_start < one_end;
 }
 
 } // namespace
@@ -133,6 +127,15 @@ void assign(const ScriptArray& destination, const py::handle& values) {
     }
     const auto apart = may_overlap(view, source.view) ? copied_array(source) : source;
     copy_on_device(*context, view, broadcast(apart.view, view.shape));
+}
+
+std::pair<DevicePtr, DevicePtr> extent_of(const Array& array) {
+    std::pair ends{array.address, array.address + array.dtype.size};
+    for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
+        const auto reach = (array.shape[axis] - 1) * array.strides[axis];
+        (reach < 0 ? ends.first : ends.second) += reach;
+    }
+    return ends;
 }
 
 } // namespace kernhost::python

@@ -18,4 +18,7 @@ py::object downloaded_array(const ScriptArray& array);
 /// Copies device or host values in, broadcasting them as NumPy does.
 void assign(const ScriptArray& destination, const py::handle& values);
 
+/// The first address of a view that has elements, and the one after its last.
+std::pair<DevicePtr, DevicePtr> extent_of(const Array& array);
+
 } // namespace kernhost::python

@@ -1,7 +1,7 @@
+#include "bindings/checked_launch.hpp"
 #include "bindings/conversions.hpp"
 #include "bindings/driver/arguments.hpp"
 #include "bindings/driver/modules.hpp"
-#include "bindings/submission.hpp"
 
 #include <chrono>
 #include <pybind11/stl.h>
@@ -166,7 +166,8 @@ private:
             std::move(packed.operands)};
         const auto submit = [&] {
             owner.note_launch(name_);
-            return submit_to(owner.device(), owner.queue(), request.stream, std::move(operation));
+            return submit_launch(*owner.context(), owner.queue(), request.stream,
+                                 std::move(operation), *name_);
         };
         py::object seconds = py::none();
         if (request.timed) {

@@ -1,6 +1,7 @@
 #include "device/memory_pool.hpp"
 
 #include "core/error.hpp"
+#include "device/debug_mode.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -16,6 +17,11 @@ constexpr std::size_t max_request = std::size_t{1} << 48;
 std::size_t size_class(std::size_t bytes) {
     const auto step = std::max<std::size_t>(std::bit_floor(bytes) / 4, 256);
     return (std::max<std::size_t>(bytes, 1) + step - 1) / step * step;
+}
+
+/// The cpu device then checks each access against what was asked of it, and has not been freed.
+bool checks_accesses(const Device& device) {
+    return debug_mode() && device.info().kind == DeviceKind::cpu;
 }
 
 } // namespace
@@ -42,7 +48,7 @@ MemoryPool::MemoryPool(std::shared_ptr<Device> device, MemoryKind kind)
 
 std::shared_ptr<Buffer> MemoryPool::allocate(std::size_t bytes) {
     if (bytes > max_request) throw Error("cannot allocate {} bytes: no device has as many", bytes);
-    const auto capacity = size_class(bytes);
+    const auto capacity = checks_accesses(*device_) ? bytes : size_class(bytes);
     auto block = take_idle(capacity);
     if (!block) {
         block.emplace().capacity = capacity;
@@ -74,7 +80,7 @@ void MemoryPool::give_back(Block block) {
         idle_bytes_ += block.capacity;
         idle_.push_front(std::move(block));
     }
-    trim(idle_limit);
+    trim(checks_accesses(*device_) ? 0 : idle_limit);
 }
 
 void MemoryPool::trim(std::size_t idle_limit) {

@@ -2,6 +2,7 @@
 
 #include "compile/device_copies.hpp"
 #include "core/runtime_layout.hpp"
+#include "device/debug_mode.hpp"
 #include "device/deferred_releases.hpp"
 
 namespace kernhost {
@@ -13,6 +14,8 @@ struct Context : Immovable {
     [[nodiscard]] Device& device() const { return *resources.device; }
     [[nodiscard]] bool on_gpu() const { return device().info().kind == DeviceKind::cuda; }
 
+    /// Each launch is then waited for, which a replay cannot do.
+    const bool debug = debug_mode();
     RuntimeLayout layout;
     LibrarySearch libraries;
     DeviceResources resources;

@@ -9,6 +9,7 @@
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "device/cpu/abi/module_abi.hpp"
+#include "device/debug_mode.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -51,6 +52,21 @@ std::vector<std::string> code_options() {
     // versions contract vector code whatever they are told.
     if (__builtin_cpu_supports("sse4.2")) options.emplace_back("-msse4.2");
 #endif
+    return options;
+}
+
+/// Added in the debug mode: a call before each memory access, which checks.cuh answers, and what
+/// the device needs in order to find that call's line.
+std::vector<std::string> check_options(bool for_clang) {
+    auto options = split("-O1 -g1 -gdwarf-4 -fno-omit-frame-pointer -fno-optimize-sibling-calls "
+                         "-fsanitize=kernel-address -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,"
+                         "--wrap=malloc,--wrap=free",
+                         ' ');
+    options.emplace_back(for_clang ? "-fsanitize=array-bounds" : "-fsanitize=bounds");
+    // The rest of the address sanitizer needs shadow memory.
+    for (const std::string setting : {"instrumentation-with-call-threshold", "stack", "globals"})
+        options.insert(options.end(), {for_clang ? "-mllvm" : "--param",
+                                       (for_clang ? "-asan-" : "asan-") + setting + "=0"});
     return options;
 }
 
@@ -125,6 +141,7 @@ public:
 
     CompiledModule run() {
         const auto preprocessed = preprocess();
+        by_clang_ = preprocessed.find("typedef void compiled_by_clang;") != std::string::npos;
         const KernelTable table(preprocessed, unit_->instances);
         CompiledModule module{.image = build_with(table, rewritten_for_cpu(preprocessed))};
         const auto symbols = symbols_of(module.image);
@@ -144,7 +161,8 @@ private:
         scratch_.write("kernels.cpp",
                        formatted("#include <kernhost_cpu/prelude.cuh>\n{}#include <assert.h>\n{}\n",
                                  options_.macros, unit_->text));
-        return invoke({"-E", "-nostdinc", "-I" + path_of("include"), path_of("kernels.cpp")},
+        return invoke({"-E", "-nostdinc", "-I" + path_of("include"), path_of("kernels.cpp"),
+                       debug_mode() ? "-D__KERNHOST_CHECKED__" : "-U__KERNHOST_CHECKED__"},
                       "preprocessed.ii");
     }
 
@@ -161,6 +179,8 @@ private:
     std::string build(std::string_view text) {
         scratch_.write("rewritten.ii", text);
         auto arguments = code_options();
+        if (debug_mode())
+            std::ranges::copy(check_options(by_clang_), std::back_inserter(arguments));
         // Without relro every variable that the host may look up is one that it may write.
         arguments.insert(arguments.end(), {path_of("rewritten.ii"), "-shared", "-nodefaultlibs",
                                            "-Wl,-z,defs,-z,norelro", "-lgcc", "-lm", "-lc"});
@@ -213,6 +233,8 @@ private:
     SystemCompiler compiler_;
     ScratchFolder scratch_;
     std::vector<std::string> warnings_;
+    /// Known only in the debug mode.
+    bool by_clang_ = false;
 };
 
 class CpuBackend final : public CompilerBackend {
@@ -220,6 +242,7 @@ public:
     CpuBackend() {
         Hasher hasher;
         for (const auto& [name, text] : headers_) hasher.add(name).add(text);
+        if (debug_mode()) hasher.add(joined(check_options(false))).add(joined(check_options(true)));
         own_identity_ = hasher.add(joined(code_options())).hex();
     }
 

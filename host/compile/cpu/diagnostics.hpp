@@ -1,13 +1,13 @@
 #pragma once
 
 #include "compile/backend.hpp"
+#include "device/cpu/abi/module_abi.hpp"
 
 #include <string_view>
 
 namespace kernhost::cpu {
 
-/// The file that generated code claims to be in, followed by the kernel that it is about.
-constexpr std::string_view generated_file_prefix = "<kernel> ";
+constexpr std::string_view generated_file_prefix = kernhost_abi::generated_file_prefix;
 
 /// The user's file that the unit's text stands in.
 std::string main_file_of(const TranslationUnit& unit);

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/immovable.hpp"
+#include "device/cpu/abi/module_abi.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -59,10 +60,10 @@ fs::path find_compiler() {
 /// Ours, but with messages in English, as and ld within reach, and no stray include folders.
 std::vector<std::string> environment_for(const fs::path& compiler, const fs::path& scratch) {
     constexpr auto replaced = std::to_array<std::string_view>(
-        {"PATH", "LC_ALL", "TMPDIR", "CPATH", "CPLUS_INCLUDE_PATH", "LD_PRELOAD"});
+        {"PATH", "LC_ALL", "TMPDIR", "CPATH", "CPLUS_INCLUDE_PATH", "LD_PRELOAD", "PWD"});
     std::vector<std::string> variables = {
         formatted("PATH={}:{}", compiler.parent_path().string(), search_path()), "LC_ALL=C",
-        "TMPDIR=" + scratch.string()};
+        "TMPDIR=" + scratch.string(), std::string("PWD=") + kernhost_abi::compilation_folder};
     for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
         const std::string_view variable = *entry;
         if (std::ranges::count(replaced, variable.substr(0, variable.find('='))) == 0) {

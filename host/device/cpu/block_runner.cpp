@@ -1,6 +1,7 @@
 #include "device/cpu/block_runner.hpp"
 
 #include "core/error.hpp"
+#include "device/cpu/cpu_module.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -43,7 +44,37 @@ std::string text_of(Index index) { return formatted("({}, {}, {})", index.x, ind
 
 } // namespace
 
+const kernhost_abi::Checks BlockRunner::debug_checks = {
+    .access =
+        [](Block* block, unsigned thread, const kernhost_abi::MemoryAccess* access) {
+            auto& self = *static_cast<BlockRunner*>(block);
+            if (!self.checker_.allows(*access, self.stacks_->stack_of(access->frame)))
+                self.stop({.thread = thread});
+        },
+    .bad_index =
+        [](Block* block, unsigned thread, long long index, const char* array_type,
+           const void* frame) {
+            auto& self = *static_cast<BlockRunner*>(block);
+            self.checker_.refuse(formatted("out-of-bounds index {} in an array of type {}", index,
+                                           std::string_view(array_type)),
+                                 frame, self.stacks_->stack_of(frame));
+            self.stop({.thread = thread});
+        },
+    .allocate = allocate_for_kernel,
+    .release =
+        [](Block* block, unsigned thread, void* memory, const void* frame) {
+            auto& self = *static_cast<BlockRunner*>(block);
+            self.checker_.forget_allocations();
+            if (release_for_kernel(memory)) return;
+            self.checker_.refuse(
+                "this memory is not from a kernel's malloc, or has been freed already", frame,
+                self.stacks_->stack_of(frame));
+            self.stop({.thread = thread});
+        },
+};
+
 BlockRunner::BlockRunner() : Block{} {
+    checks = &debug_checks;
     barrier = [](Block* self, unsigned thread, bool predicate) {
         return static_cast<BlockRunner*>(self)->wait_at_barrier(thread, predicate);
     };
@@ -65,6 +96,10 @@ void BlockRunner::run(const kernhost_abi::KernelEntry& kernel, const Launch& lau
     block_size = {.x = launch.block.x, .y = launch.block.y, .z = launch.block.z};
     block_index = index_in(grid_size, first);
     failure_.reset();
+    if (const auto* module = static_cast<const CpuKernel&>(*launch.kernel).checked_module()) {
+        checker_.begin(*module, launch,
+                       {reinterpret_cast<DevicePtr>(static_cast<Block*>(this)), sizeof(Block)});
+    }
 
     for (std::uint64_t block = first; block < end; ++block) {
         scheduled = false;
@@ -72,9 +107,12 @@ void BlockRunner::run(const kernhost_abi::KernelEntry& kernel, const Launch& lau
         stacks_used_ = 0;
         kernhost_switch_fiber(&caller_, new_fiber());
         if (failure_) {
-            throw Error("{}:{}: {} (kernel '{}', block {}, thread {})", failure_->site.file,
-                        failure_->site.line, failure_->cause, kernel.symbol, text_of(block_index),
-                        text_of(index_in(block_size, failure_->thread)));
+            const auto where =
+                formatted("kernel '{}', block {}, thread {}", kernel.symbol, text_of(block_index),
+                          text_of(index_in(block_size, failure_->thread)));
+            if (failure_->cause == nullptr) throw Error("{}", checker_.report(where));
+            throw Error("{}:{}: {} ({})", failure_->site.file, failure_->site.line, failure_->cause,
+                        where);
         }
         advance(block_index, grid_size);
     }
@@ -106,6 +144,8 @@ std::uint64_t BlockRunner::wait_in_warp(unsigned thread, const WarpRequest& requ
 
 void BlockRunner::stop(const Failure& failure) {
     failure_ = failure;
+    // After a wait, a checked module may not yet have stored the thread's own index again.
+    if (failure.cause == nullptr && scheduled) failure_->thread = current_;
     leave_for(caller_);
 }
 

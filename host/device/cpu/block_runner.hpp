@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/command.hpp"
+#include "device/cpu/access_checker.hpp"
 #include "device/cpu/fiber.hpp"
 #include "device/cpu/warp.hpp"
 
@@ -27,6 +27,7 @@ private:
 
     struct Failure {
         unsigned thread;
+        /// Null when it is the checker that knows the cause and the site.
         const char* cause;
         kernhost_abi::Site site;
     };
@@ -34,6 +35,8 @@ private:
     kernhost_abi::BarrierCount wait_at_barrier(unsigned thread, bool predicate);
     std::uint64_t wait_in_warp(unsigned thread, const kernhost_abi::WarpRequest& request);
     [[noreturn]] void stop(const Failure& failure);
+
+    static const kernhost_abi::Checks debug_checks;
 
     FiberContext new_fiber();
     [[noreturn]] void run_fiber();
@@ -51,6 +54,7 @@ private:
     FiberContext caller_ = nullptr;
     FiberContext abandoned_ = nullptr;
     std::optional<Failure> failure_;
+    AccessChecker checker_;
 
     unsigned current_ = 0;
     unsigned live_threads_ = 0;

@@ -1,8 +1,10 @@
 #include "device/cpu/cpu_device.hpp"
 
+#include "device/cpu/allocations.hpp"
 #include "device/cpu/cpu_module.hpp"
 #include "device/cpu/cpu_properties.hpp"
 #include "device/cpu/executor.hpp"
+#include "device/debug_mode.hpp"
 #include "device/device_error.hpp"
 
 #include <algorithm>
@@ -17,6 +19,14 @@ namespace {
 
 constexpr std::size_t memory_alignment = 256;
 constexpr DevicePtr lowest_mapped_address = 65536;
+
+/// The same memory, which the debug mode lets kernels touch for as long as it lives.
+std::shared_ptr<void> declared(const std::shared_ptr<void>& memory, std::size_t bytes) {
+    auto permit = declare_allocation(reinterpret_cast<DevicePtr>(memory.get()), bytes);
+    if (!permit) return memory;
+    return {std::make_shared<std::array<std::shared_ptr<void>, 2>>(std::array{memory, permit}),
+            memory.get()};
+}
 
 class CpuEvent final : public Event {
 public:
@@ -91,11 +101,15 @@ public:
     [[nodiscard]] const DeviceInfo& info() const override { return info_; }
 
     std::shared_ptr<void> allocate(MemoryKind /*kind*/, std::size_t bytes) override {
+        if (auto apart = debug_mode() ? allocate_apart(bytes) : nullptr)
+            return declared(apart, bytes);
         void* memory = nullptr;
         if (posix_memalign(&memory, memory_alignment, std::max<std::size_t>(bytes, 1)) != 0) {
-            throw DeviceError(status::out_of_memory, formatted("out of memory: cannot allocate {} bytes on the cpu device", bytes));
+            throw DeviceError(
+                status::out_of_memory,
+                formatted("out of memory: cannot allocate {} bytes on the cpu device", bytes));
         }
-        return {memory, std::free};
+        return declared({memory, std::free}, bytes);
     }
 
     std::shared_ptr<Stream> make_stream() override {
@@ -124,8 +138,8 @@ public:
     void set_limit(int limit, std::size_t value) override { limits_[checked(limit)] = value; }
     void set_profiling(bool /*enabled*/) override {}
 
-    std::shared_ptr<void> pin(void* memory, std::size_t /*bytes*/) override {
-        return {memory, [](void*) {}};
+    std::shared_ptr<void> pin(void* memory, std::size_t bytes) override {
+        return declared({memory, [](void*) {}}, bytes);
     }
     [[nodiscard]] bool reaches(DevicePtr address) const override {
         return address >= lowest_mapped_address;
@@ -133,7 +147,8 @@ public:
     std::shared_ptr<Stream> make_blocking_stream() override { return make_stream(); }
     std::unique_ptr<Event> make_timed_event() override { return make_event(); }
     std::string link(std::span<const LinkInput> /*inputs*/) override {
-        throw DeviceError(status::not_supported, "the cpu device cannot link compiled code; give it the source");
+        throw DeviceError(status::not_supported,
+                          "the cpu device cannot link compiled code; give it the source");
     }
 
 private:

@@ -1,29 +1,18 @@
 #include "device/cpu/cpu_module.hpp"
 
 #include "core/error.hpp"
-#include "core/files.hpp"
-#include "device/cpu/elf_symbols.hpp"
+#include "device/cpu/checked_module.hpp"
+#include "device/cpu/memory_file.hpp"
 
-#include <cerrno>
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 namespace kernhost::cpu {
 namespace {
 
 using kernhost_abi::KernelEntry;
 using Library = std::unique_ptr<void, int (*)(void*)>;
-
-// glibc 2.17 has neither memfd_create nor its number.
-#ifdef __x86_64__
-constexpr long memfd_create_call = 319;
-#else
-constexpr long memfd_create_call = 279;
-#endif
-constexpr unsigned memfd_close_on_exec = 1;
 
 /// dlopen returns what it has already loaded under the same name, and descriptor numbers are
 /// reused. So the path spells the file's inode number, in binary, with steps that lead nowhere.
@@ -36,19 +25,23 @@ std::string unique_path_of(const FileDescriptor& file) {
 }
 
 Library open_library(std::string_view image) {
-    const FileDescriptor file(
-        static_cast<int>(syscall(memfd_create_call, "kernhost-module", memfd_close_on_exec)));
-    if (!file) throw Error("cannot load a kernel module: {}", system_message(errno));
-    write_all(file.get(), image, "a kernel module");
+    const auto file = memory_file(image);
     Library library(dlopen(unique_path_of(file).c_str(), RTLD_NOW | RTLD_LOCAL), dlclose);
     if (!library) throw Error("cannot load a kernel module: {}", std::string_view(dlerror()));
     return library;
 }
 
+DevicePtr base_of(const Library& library) {
+    link_map* placement = nullptr;
+    dlinfo(library.get(), RTLD_DI_LINKMAP, static_cast<void*>(&placement));
+    return placement->l_addr;
+}
+
 class CpuModule final : public Module, public std::enable_shared_from_this<CpuModule> {
 public:
     explicit CpuModule(std::string_view image)
-        : symbols_(symbols_of(image)), library_(open_library(image)) {
+        : symbols_(symbols_of(image)), library_(open_library(image)),
+          checked_(CheckedModule::of(image, base_of(library_), symbols_)) {
         auto* table = reinterpret_cast<const KernelEntry* (*)()>(
             dlsym(library_.get(), kernhost_abi::entry_point));
         if (table == nullptr) {
@@ -62,7 +55,7 @@ public:
         for (const KernelEntry* entry = kernels_; entry->symbol != nullptr; ++entry) {
             if (entry->symbol == symbol) {
                 return std::make_shared<CpuKernel>(
-                    std::shared_ptr<const KernelEntry>(shared_from_this(), entry));
+                    std::shared_ptr<const KernelEntry>(shared_from_this(), entry), checked_.get());
             }
             known.emplace_back(entry->symbol);
         }
@@ -70,11 +63,9 @@ public:
     }
 
     std::optional<GlobalVariable> global(const std::string& name) override {
-        link_map* placement = nullptr;
-        dlinfo(library_.get(), RTLD_DI_LINKMAP, static_cast<void*>(&placement));
         for (const auto& symbol : symbols_) {
             if (symbol.kind == ElfSymbol::Kind::variable && symbol.name == name) {
-                return GlobalVariable{.address = placement->l_addr + symbol.offset,
+                return GlobalVariable{.address = base_of(library_) + symbol.offset,
                                       .bytes = symbol.size};
             }
         }
@@ -84,6 +75,7 @@ public:
 private:
     std::vector<ElfSymbol> symbols_;
     Library library_;
+    std::unique_ptr<CheckedModule> checked_;
     const KernelEntry* kernels_ = nullptr;
 };
 
@@ -108,8 +100,7 @@ int CpuKernel::attribute(int attribute) const {
         return kernhost_abi::architecture;
     case 8: // MAX_DYNAMIC_SHARED_SIZE_BYTES
         return kernhost_abi::max_shared_bytes;
-    default:
-        return 0;
+    default: return 0;
     }
 }
 

@@ -5,11 +5,13 @@
 
 namespace kernhost::cpu {
 
+class CheckedModule;
+
 class CpuKernel final : public Kernel {
 public:
     /// `entry` shares ownership of its module.
-    explicit CpuKernel(std::shared_ptr<const kernhost_abi::KernelEntry> entry)
-        : entry_(std::move(entry)) {}
+    CpuKernel(std::shared_ptr<const kernhost_abi::KernelEntry> entry, const CheckedModule* checked)
+        : entry_(std::move(entry)), checked_(checked) {}
 
     [[nodiscard]] unsigned max_threads_per_block() const override { return entry_->max_threads; }
     [[nodiscard]] int attribute(int attribute) const override;
@@ -19,9 +21,12 @@ public:
         return std::nullopt;
     }
     [[nodiscard]] const kernhost_abi::KernelEntry& entry() const { return *entry_; }
+    /// Null unless it was compiled in the debug mode.
+    [[nodiscard]] const CheckedModule* checked_module() const { return checked_; }
 
 private:
     std::shared_ptr<const kernhost_abi::KernelEntry> entry_;
+    const CheckedModule* checked_;
 };
 
 /// Loads a shared object that the cpu back end made. Each call gives a copy with its own globals.

@@ -142,4 +142,10 @@ FiberContext FiberStacks::start(unsigned index, void (*entry)(void*), void* argu
                                                      .return_address = kernhost_enter_fiber};
 }
 
+MemoryRange FiberStacks::stack_of(const void* frame) const {
+    const auto first = reinterpret_cast<DevicePtr>(memory_) + guard_bytes;
+    const auto index = (reinterpret_cast<DevicePtr>(frame) - first) / stack_bytes;
+    return {first + (index * stack_bytes), stack_bytes};
+}
+
 } // namespace kernhost::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/immovable.hpp"
+#include "device/cpu/allocations.hpp"
 
 #include <cstddef>
 
@@ -23,6 +24,8 @@ public:
 
     /// A context that calls `entry(argument)` on stack `index`. `entry` must never return.
     [[nodiscard]] FiberContext start(unsigned index, void (*entry)(void*), void* argument) const;
+    /// The stack that `frame` is on.
+    [[nodiscard]] MemoryRange stack_of(const void* frame) const;
 
 private:
     unsigned count_;

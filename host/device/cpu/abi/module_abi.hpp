@@ -6,7 +6,7 @@
 namespace kernhost_abi {
 
 /// The module's one export, a function that returns its `const KernelEntry*` table.
-constexpr const char* entry_point = "kernhost_cpu_kernels_1";
+constexpr const char* entry_point = "kernhost_cpu_kernels_2";
 
 /// The compute capability that the device reports, as in sm_61.
 constexpr int architecture = 61;
@@ -14,6 +14,14 @@ constexpr unsigned warp_size = 32;
 constexpr unsigned max_block_threads = 1024;
 constexpr unsigned max_shared_bytes = 48 * 1024;
 constexpr unsigned max_local_bytes = 512 * 1024;
+
+/// The file that generated code claims to be in, followed by the kernel that it is about.
+constexpr const char* generated_file_prefix = "<kernel> ";
+
+/// The debug mode aligns shared variables to this, which leaves a gap after each.
+constexpr unsigned shared_spacing = 64 * 1024;
+/// What its line tables give as the working folder, so that they do not depend on the real one.
+constexpr const char* compilation_folder = "/proc/self/cwd";
 
 struct Index {
     unsigned x;
@@ -44,6 +52,27 @@ struct BarrierCount {
     unsigned votes;
 };
 
+struct MemoryAccess {
+    const void* address;
+    unsigned long bytes;
+    bool writes;
+    /// The frame pointer of the function that asks.
+    const void* frame;
+    /// The worker's copy of the module's variable `__kernhost::anchor`.
+    const void* anchor;
+};
+
+struct Block;
+
+/// For a module that is compiled in the debug mode. A call that finds a mistake never returns.
+struct Checks {
+    void (*access)(Block* block, unsigned thread, const MemoryAccess* access);
+    void (*bad_index)(Block* block, unsigned thread, long long index, const char* array_type,
+                      const void* frame);
+    void* (*allocate)(unsigned long bytes);
+    void (*release)(Block* block, unsigned thread, void* memory, const void* frame);
+};
+
 /// The block that one worker is running. Its calls return when the thread may go on.
 struct Block {
     Index grid_size;
@@ -59,6 +88,7 @@ struct Block {
     unsigned long long (*exchange)(Block* block, unsigned thread, const WarpRequest* request);
     /// Ends the launch with an error, and never returns.
     void (*fail)(Block* block, unsigned thread, const char* cause, Site site);
+    const Checks* checks;
 };
 
 /// The table ends with a null symbol.

@@ -28,6 +28,13 @@ template <class T> inline T argument_at(const unsigned char* bytes) {
     return *reinterpret_cast<T*>(aligned);
 }
 
+// The compiler does not know that its checks read these, and would put off storing them.
+inline void publish_position() {
+#ifdef __KERNHOST_CHECKED__
+    __asm__ volatile("" : : "m"(block), "m"(blockDim), "m"(threadIdx) : "memory");
+#endif
+}
+
 template <class... A> struct Signature {
     using Pointer = void (*)(A...);
 
@@ -44,13 +51,13 @@ template <class... A> struct Signature {
     }
 
     template <Pointer kernel> static void run_threads(kernhost_abi::Block* given, A... arguments) {
-        block = given;
         gridDim = {given->grid_size.x, given->grid_size.y, given->grid_size.z};
         blockDim = {given->block_size.x, given->block_size.y, given->block_size.z};
         blockIdx = {given->block_index.x, given->block_index.y, given->block_index.z};
         uint3 thread = {given->first_thread.x, given->first_thread.y, given->first_thread.z};
         for (;;) {
             threadIdx = thread;
+            publish_position();
             kernel(arguments...);
             if (given->scheduled) return;
             if (++thread.x < blockDim.x) continue;
@@ -62,6 +69,8 @@ template <class... A> struct Signature {
     }
 
     template <Pointer kernel, int... offsets> static void run(kernhost_abi::Block* given) {
+        block = given;
+        publish_position();
         run_threads<kernel>(given, argument_at<A>(given->arguments + offsets)...);
     }
 
@@ -79,6 +88,8 @@ template <class... A> struct Signature {
         probe.arguments = zeros;
         probing = true;
         start(&probe); // Through a volatile pointer, or the kernel would be compiled twice.
+        block = nullptr;
+        publish_position();
         probing = false;
         return {symbol, start, argument_bytes, reported_bounds};
     }

@@ -5,9 +5,16 @@
 #define __CUDACC__ 1
 #define __CUDA_ARCH__ 610
 
+// In the debug mode, an access that runs off one of a worker's variables must not land in the next.
+#ifdef __KERNHOST_CHECKED__
+#define __KERNHOST_APART __attribute__((aligned(::kernhost_abi::shared_spacing)))
+#else
+#define __KERNHOST_APART
+#endif
+
 // These survive preprocessing, and are then rewritten.
 #define __global__ __global__
-#define __shared__ __shared__
+#define __shared__ __shared__ __KERNHOST_APART
 #define __launch_bounds__ __launch_bounds__
 
 #define __host__

@@ -15,5 +15,9 @@
 #include "rounding.cuh"
 #include "warp.cuh"
 
+#ifdef __KERNHOST_CHECKED__
+#include "checks.cuh"
+#endif
+
 // The macros, typedefs and names in std that are common to both devices.
 #include <kernhost_prelude.h>

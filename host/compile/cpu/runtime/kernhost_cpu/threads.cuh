@@ -5,19 +5,19 @@
 
 // A worker runs one block at a time, so what is the block's is the worker's. The device never gets
 // these addresses, which tells the compiler that a kernel's stores cannot change them.
-static __thread uint3 threadIdx;
-static __thread uint3 blockIdx;
-static __thread dim3 blockDim;
-static __thread dim3 gridDim;
+__KERNHOST_APART static __thread uint3 threadIdx;
+__KERNHOST_APART static __thread uint3 blockIdx;
+__KERNHOST_APART static __thread dim3 blockDim;
+__KERNHOST_APART static __thread dim3 gridDim;
 constexpr int warpSize = kernhost_abi::warp_size;
 
 namespace __kernhost {
 
 using kernhost_abi::Site;
 
-static __thread kernhost_abi::Block* block;
+__KERNHOST_APART static __thread kernhost_abi::Block* block;
 
-inline unsigned thread_number() {
+inline __attribute__((no_sanitize_address)) unsigned thread_number() {
     return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
 }
 
@@ -35,7 +35,7 @@ inline kernhost_abi::BarrierCount barrier(bool predicate) {
 
 // In a function, so that only the modules that use it have it.
 inline unsigned char* dynamic_shared_bytes() {
-    alignas(16) static __thread unsigned char bytes[kernhost_abi::max_shared_bytes];
+    alignas(16) __KERNHOST_APART static __thread unsigned char bytes[kernhost_abi::max_shared_bytes];
     return bytes;
 }
 
