@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import _kernhost
 import numpy as np
-from _kernhost import Array
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+import _kernhost
+from _kernhost import Array
 
 from ._named_arrays import MissingArrayError, NamedArrays
 
