@@ -202,6 +202,14 @@ std::vector<std::string> secrets_of(std::string_view uri) {
     return secrets;
 }
 
+/// A short secret turns up in ordinary words by chance, and a mask there would give it away.
+bool is_part_of_word(std::string_view text, Span span) {
+    constexpr std::size_t too_long_for_chance = 8;
+    if (span.end - span.begin >= too_long_for_chance) return false;
+    return (span.begin > 0 && is_alphanumeric(text[span.begin - 1])) ||
+           (span.end < text.size() && is_alphanumeric(text[span.end]));
+}
+
 } // namespace
 
 std::string expand_secrets(std::string_view uri) {
@@ -241,8 +249,10 @@ std::string hide_secrets(std::string message, std::string_view uri) {
     // The longest first, or one that is part of another would leave the rest of that to be seen.
     std::ranges::sort(forms, std::greater{}, &std::string::size);
     for (const auto& form : forms) {
-        for (auto at = message.find(form); at != none; at = message.find(form, at + mask.size())) {
+        for (auto at = message.find(form); at != none; at = message.find(form, at + 1)) {
+            if (is_part_of_word(message, {.begin = at, .end = at + form.size()})) continue;
             message.replace(at, form.size(), mask);
+            at += mask.size() - 1;
         }
     }
     return message;

@@ -91,7 +91,71 @@ void Demuxer::add_cropping(AVFrame& frame) const {
     frame.crop_right = right;
 }
 
+std::optional<Demuxer> Demuxer::resumed(const fs::path& file, const FrameRange& passed) {
+    if (Demuxer demuxer(file); const auto behind = demuxer.seek_by_index(passed.last_timestamp)) {
+        if (demuxer.advance_to_key_frame(passed, *behind)) return demuxer;
+    }
+    if (Demuxer demuxer(file); demuxer.advance_to_key_frame(passed, 0)) return demuxer;
+    return std::nullopt;
+}
+
+std::optional<std::int64_t> Demuxer::seek_by_index(std::int64_t timestamp) {
+    // Other containers index only their key frames.
+    const std::string_view container = context_->iformat->name;
+    if (!container.starts_with("mov,") && container != "avi") return std::nullopt;
+    auto key = ffmpeg::make_packet();
+    if (av_seek_frame(context_.get(), stream_->index, timestamp, AVSEEK_FLAG_BACKWARD) < 0 ||
+        !read_from_file(*key)) {
+        return std::nullopt;
+    }
+    const int place = av_index_search_timestamp(stream_, key->dts, AVSEEK_FLAG_ANY);
+    if (place < 0) return std::nullopt;
+    std::int64_t behind = 0;
+    for (int index = 0; index < place; ++index) {
+        if ((avformat_index_get_entry(stream_, index)->flags & AVINDEX_DISCARD_FRAME) == 0)
+            ++behind;
+    }
+    waiting_.push_back(std::move(key));
+    return behind;
+}
+
+bool Demuxer::advance_to_key_frame(const FrameRange& passed, std::int64_t frames_behind) {
+    constexpr std::int64_t most_bytes = std::int64_t{256} << 20;
+    std::deque<ffmpeg::PacketPtr> since_key;
+    std::int64_t bytes = 0;
+    bool found_key = false;
+    // No frame is shown before it is decoded, so none of `passed` comes after this.
+    while (since_key.empty() || since_key.back()->dts <= passed.last_timestamp) {
+        auto packet = ffmpeg::make_packet();
+        if (!read(*packet)) break;
+        // Later frames need such a header, so it cannot be passed over.
+        const bool has_header =
+            av_packet_get_side_data(packet.get(), AV_PKT_DATA_NEW_EXTRADATA, nullptr) != nullptr;
+        if (packet->pts == AV_NOPTS_VALUE || has_header || bytes > most_bytes) return false;
+        if (packet->pts <= passed.last_timestamp) {
+            if (packet->pts >= passed.first_timestamp) ++frames_behind;
+            if ((packet->flags & AV_PKT_FLAG_KEY) != 0) {
+                since_key.clear();
+                bytes = 0;
+                found_key = true;
+            }
+        }
+        bytes += packet->size;
+        since_key.push_back(std::move(packet));
+    }
+    waiting_ = std::move(since_key);
+    return found_key && frames_behind == passed.count;
+}
+
 bool Demuxer::read(AVPacket& packet) {
+    if (waiting_.empty()) return read_from_file(packet);
+    av_packet_unref(&packet);
+    av_packet_move_ref(&packet, waiting_.front().get());
+    waiting_.pop_front();
+    return true;
+}
+
+bool Demuxer::read_from_file(AVPacket& packet) {
     for (;;) {
         av_packet_unref(&packet);
         const int status = av_read_frame(context_.get(), &packet);

@@ -4,6 +4,7 @@
 #include "core/log.hpp"
 
 extern "C" {
+#include <libavformat/avformat.h>
 #include <libavutil/opt.h>
 }
 
@@ -13,8 +14,22 @@ extern "C" {
 namespace kernhost::ffmpeg {
 namespace {
 
+/// Whether the text that `object` logs may quote an address, a request or a server's answer.
+bool may_know_secrets(void* object) {
+    if (object == nullptr) return true;
+    const auto* kind = *static_cast<const AVClass* const*>(object);
+    if (kind != avformat_get_class()) return kind != avcodec_get_class();
+    const char* url = static_cast<const AVFormatContext*>(object)->url;
+    return url == nullptr || !std::string_view(url).starts_with("file:");
+}
+
 void write_log_line(void* object, int level, const char* pattern, va_list arguments) noexcept {
     if (level > AV_LOG_VERBOSE || !log::enabled(log::Level::debug)) return;
+    if (std::string_view(pattern).find("%s") != std::string_view::npos &&
+        may_know_secrets(object)) {
+        log::debug("ffmpeg: {}", trimmed(pattern)); // With its blanks left unfilled.
+        return;
+    }
     std::array<char, 1024> line{};
     int with_prefix = 1;
     av_log_format_line2(object, level, pattern, arguments, line.data(), line.size(), &with_prefix);

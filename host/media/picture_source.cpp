@@ -4,6 +4,8 @@
 #include "core/log.hpp"
 #include "media/picture_decoder.hpp"
 
+#include <cmath>
+
 namespace kernhost {
 namespace {
 
@@ -26,13 +28,24 @@ public:
         return first_ ? std::exchange(first_, std::nullopt) : decode_next();
     }
 
+    /// Only `time` tells how many unreadable files lay among the frames.
+    void skip(std::int64_t count, double time) override {
+        if (count <= 0) return;
+        first_.reset();
+        const auto passed =
+            std::max<std::int64_t>(count, std::llround(time * info_.frame_rate) + 1);
+        next_file_ = first_file_.value_or(0) + static_cast<std::size_t>(passed);
+    }
+
 private:
     std::optional<SourceFrame> decode_next() {
         while (next_file_ < files_.size()) {
-            const auto& file = files_[next_file_++];
+            const auto place = next_file_++;
+            const auto& file = files_[place];
             try {
                 auto image = decode_picture(file, importer_);
-                const auto time = static_cast<double>(delivered_++) / info_.frame_rate;
+                if (!first_file_) first_file_ = place;
+                const auto time = static_cast<double>(place - *first_file_) / info_.frame_rate;
                 return SourceFrame{.image = std::move(image), .time = time, .picture = file};
             } catch (const InputError& error) {
                 if (files_.size() == 1) throw;
@@ -46,7 +59,8 @@ private:
     FrameImporter importer_;
     SourceInfo info_;
     std::size_t next_file_ = 0;
-    std::int64_t delivered_ = 0;
+    /// The first that could be read.
+    std::optional<std::size_t> first_file_;
     std::optional<SourceFrame> first_;
 };
 

@@ -30,6 +30,8 @@ public:
         return SourceFrame{.image = uploader_.upload(std::move(image)), .time = time};
     }
 
+    void skip(std::int64_t count, double /*time*/) override { next_ = count; }
+
 private:
     SceneOptions options_;
     ImageUploader uploader_;

@@ -1,6 +1,7 @@
 #include "media/source.hpp"
 
 #include "core/error.hpp"
+#include "media/live_source.hpp"
 #include "media/picture_decoder.hpp"
 #include "media/picture_source.hpp"
 #include "media/scene_source.hpp"
@@ -14,23 +15,6 @@
 
 namespace kernhost {
 namespace {
-
-bool is_live(const std::string& uri) {
-    if (uri.starts_with("/dev/video") || uri.starts_with("/dev/v4l/")) return true;
-    std::error_code ignored;
-    if (fs::exists(uri, ignored)) return false;
-    return uri.starts_with("gst:") || uri.find("://") != std::string::npos;
-}
-
-std::string without_credentials(std::string uri) {
-    const auto scheme_end = uri.find("://");
-    const auto at = uri.rfind('@');
-    if (scheme_end != std::string::npos && at != std::string::npos && at > scheme_end) {
-        const auto host = scheme_end + 3;
-        uri.erase(host, at + 1 - host);
-    }
-    return uri;
-}
 
 bool is_picture(const fs::path& file) {
     if (has_picture_extension(file)) return true;
@@ -64,11 +48,7 @@ void Source::skip(std::int64_t count, double /*time*/) {
 
 std::unique_ptr<Source> open_source(const std::string& uri, const DeviceResources& resources) {
     if (uri.empty()) throw InputError("a source is empty: give a video, picture, folder or glob");
-    if (is_live(uri)) {
-        throw InputError("{}: live sources are not supported yet; give a video, picture, folder or "
-                         "glob",
-                         without_credentials(uri));
-    }
+    if (is_live(uri)) return open_live(uri, resources);
     std::error_code ignored;
     if (uri.starts_with(scene_scheme) && !fs::exists(uri, ignored)) {
         return open_scene(parse_scene_uri(uri), resources);

@@ -51,8 +51,9 @@ public:
     [[nodiscard]] virtual SourceHealth health() const { return {}; }
 };
 
-/// Opens a video, a picture, a folder, a glob or "scene:". Throws InputError naming `uri` and the
-/// cause, and does so here rather than in `read` whenever not one frame can be had.
+/// Opens a video, a picture, a folder, a glob, "scene:" or a camera. Throws InputError naming `uri`
+/// and the cause, and does so here rather than in `read` whenever not one frame can be had. A
+/// camera is not reached until the first `read`, which waits for as long as it is away.
 std::unique_ptr<Source> open_source(const std::string& uri, const DeviceResources& resources);
 
 } // namespace kernhost

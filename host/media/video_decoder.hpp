@@ -1,7 +1,7 @@
 #pragma once
 
 #include "media/demuxer.hpp"
-#include "media/nvdec.hpp"
+#include "media/packet_decoder.hpp"
 
 namespace kernhost {
 
@@ -16,19 +16,13 @@ public:
     AVFrame* next();
 
     [[nodiscard]] const Demuxer& demuxer() const { return demuxer_; }
-    [[nodiscard]] bool met_damage() const { return met_damage_ || demuxer_.met_damage(); }
+    [[nodiscard]] bool met_damage() const { return decoder_.met_damage() || demuxer_.met_damage(); }
 
 private:
-    void note(int status);
-
     Demuxer demuxer_;
-    // In this order, so that a surface goes before its decoder, and that before its context.
-    std::unique_ptr<Nvdec> nvdec_;
-    ffmpeg::CodecPtr codec_;
-    ffmpeg::FramePtr frame_ = ffmpeg::make_frame();
+    PacketDecoder decoder_;
     ffmpeg::PacketPtr packet_ = ffmpeg::make_packet();
     bool draining_ = false;
-    bool met_damage_ = false;
 };
 
 } // namespace kernhost

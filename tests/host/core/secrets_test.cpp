@@ -65,5 +65,6 @@ TEST_CASE("a library's message loses the secrets that it repeats") {
     CHECK(hide_secrets("'s e/c' at s%20e%2Fc", "http://gate/${SECRET}") == "'***' at ***");
     CHECK(hide_secrets("bad p@w, t0k", "http://me:p%40w@gate/?token=t0k") == "bad ***, ***");
     CHECK(hide_secrets("cannot set x y", R"(gst:a user-pw="x y")") == "cannot set ***");
+    CHECK(hide_secrets("cannot greet ann", "gst:a user-id=ann") == "cannot greet ***");
     CHECK(hide_secrets("as it was", "${KERNHOST_UNSET}") == "as it was");
 }

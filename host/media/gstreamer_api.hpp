@@ -1,0 +1,117 @@
+#pragma once
+
+#include "core/shared_library.hpp"
+
+#include <array>
+#include <cstdint>
+
+// What we use of GStreamer's ABI, which has not changed since 1.10, so that building needs none of
+// its headers. A struct that is only read through a pointer stops at the last member that we read.
+
+namespace kernhost::gst {
+
+struct Failure {
+    std::uint32_t domain;
+    int code;
+    const char* message;
+};
+
+struct MiniObject {
+    std::size_t type;
+    std::array<int, 3> counts_and_flags;
+    std::array<void*, 5> internals;
+};
+
+struct Buffer {
+    MiniObject base;
+    void* pool;
+    std::uint64_t nanoseconds;
+};
+
+struct Message {
+    MiniObject base;
+    int type;
+};
+
+struct VideoFormat {
+    int number;
+    const char* name;
+};
+
+struct VideoInfo {
+    const VideoFormat* format;
+    int interlacing;
+    int flags;
+    int width;
+    int height;
+    std::size_t bytes;
+    int views;
+    int chroma_site;
+    int range;
+    int matrix;
+    int transfer;
+    int primaries;
+    std::array<int, 4> aspect_and_rate;
+    std::array<std::size_t, 4> offsets;
+    std::array<int, 4> strides;
+    std::array<void*, 4> reserved;
+};
+
+struct VideoFrame {
+    VideoInfo info;
+    int flags;
+    Buffer* buffer;
+    void* meta;
+    int id;
+    std::array<std::uint8_t*, 4> planes;
+    std::array<std::array<void*, 13>, 4> mappings;
+    std::array<void*, 4> reserved;
+};
+
+constexpr std::uint64_t no_time = ~std::uint64_t{0};
+constexpr int fatal_parse_errors = 1;
+constexpr int map_for_reading = 1;
+constexpr int state_null = 1, state_paused = 3, state_playing = 4;
+constexpr int change_failed = 0, change_without_preroll = 3;
+constexpr int message_end = 1, message_error = 2;
+constexpr int range_full = 1, range_limited = 2;
+constexpr int matrix_bt709 = 3, matrix_bt601 = 4, matrix_bt2020 = 6;
+
+/// Loads and starts the machine's GStreamer, or throws Error. Doing so again costs little.
+struct Api {
+    Api();
+
+    SharedLibrary core;
+    SharedLibrary app;
+    SharedLibrary video;
+
+#define KERNHOST_GST_FUNCTION(library, name, ...)                                                  \
+    std::add_pointer_t<__VA_ARGS__> name = library.required<__VA_ARGS__>(#name)
+
+    KERNHOST_GST_FUNCTION(core, g_error_free, void(Failure*));
+    KERNHOST_GST_FUNCTION(core, gst_bin_get_by_name, void*(void*, const char*));
+    KERNHOST_GST_FUNCTION(core, gst_bus_pop_filtered, Message*(void*, int));
+    KERNHOST_GST_FUNCTION(core, gst_debug_set_active, void(int));
+    KERNHOST_GST_FUNCTION(core, gst_element_get_bus, void*(void*));
+    KERNHOST_GST_FUNCTION(core, gst_element_set_state, int(void*, int));
+    KERNHOST_GST_FUNCTION(core, gst_init_check, int(int*, char***, Failure**));
+    KERNHOST_GST_FUNCTION(core, gst_message_parse_error, void(void*, Failure**, char**));
+    KERNHOST_GST_FUNCTION(core, g_free, void(void*));
+    KERNHOST_GST_FUNCTION(core, gst_mini_object_unref, void(void*));
+    KERNHOST_GST_FUNCTION(core, gst_object_unref, void(void*));
+    KERNHOST_GST_FUNCTION(core, gst_parse_launch_full, void*(const char*, void*, int, Failure**));
+    KERNHOST_GST_FUNCTION(core, gst_sample_get_buffer, Buffer*(void*));
+    KERNHOST_GST_FUNCTION(core, gst_sample_get_caps, void*(void*));
+    KERNHOST_GST_FUNCTION(core, gst_util_set_object_arg, void(void*, const char*, const char*));
+    KERNHOST_GST_FUNCTION(app, gst_app_sink_try_pull_sample, void*(void*, std::uint64_t));
+    KERNHOST_GST_FUNCTION(video, gst_video_frame_map, int(VideoFrame*, VideoInfo*, Buffer*, int));
+    KERNHOST_GST_FUNCTION(video, gst_video_frame_unmap, void(VideoFrame*));
+    KERNHOST_GST_FUNCTION(video, gst_video_info_from_caps, int(VideoInfo*, void*));
+
+#undef KERNHOST_GST_FUNCTION
+
+    /// Frees `failure`, which may be null, and returns its message.
+    std::string take_message(Failure* failure) const;
+};
+
+} // namespace kernhost::gst

@@ -1,0 +1,114 @@
+#include "core/error.hpp"
+#include "media/camera.hpp"
+#include "media/network_stream.hpp"
+#include "media/packet_decoder.hpp"
+
+namespace kernhost {
+namespace {
+
+class NetworkCamera final : public Camera {
+public:
+    NetworkCamera(const std::string& uri, CameraContext& context)
+        : context_(context), stream_(uri, context.watchdog),
+          tries_nvdec_(Nvdec::is_wanted(*context.device)) {}
+
+    void connect() override { stream_.connect(); }
+
+    std::optional<Capture> next() override {
+        const auto started = std::chrono::steady_clock::now();
+        const auto allowance = context_.watchdog.allowance(Watchdog::Step::first_frame);
+        auto* frame = decoder_ ? decode(nullptr) : nullptr;
+        while (frame == nullptr) {
+            if (std::chrono::steady_clock::now() - started > allowance) {
+                throw Error("data comes, but no frame could be decoded for {:g} s",
+                            allowance.count());
+            }
+            stream_.read(*packet_);
+            frame = decode_packet();
+        }
+        decoder_has_worked_ = true;
+        Capture capture{.frame = frame};
+        if (stream_.has_clock() && frame->best_effort_timestamp != AV_NOPTS_VALUE) {
+            capture.time = static_cast<double>(frame->best_effort_timestamp) *
+                           av_q2d(stream_.video().time_base);
+        }
+        return capture;
+    }
+
+    [[nodiscard]] std::string description() const override {
+        return std::string(stream_.protocol()) + (decoder_ ? ", " + decoder_->description() : "");
+    }
+
+private:
+    [[nodiscard]] AVCodecID codec() const { return stream_.video().codecpar->codec_id; }
+
+    /// Joined between key frames, these codecs would give grey smears. The others give nothing.
+    [[nodiscard]] bool can_start_here() const {
+        const bool smears = codec() == AV_CODEC_ID_H264 || codec() == AV_CODEC_ID_HEVC ||
+                            codec() == AV_CODEC_ID_MPEG4;
+        return !smears || (packet_->flags & AV_PKT_FLAG_KEY) != 0;
+    }
+
+    AVFrame* decode_packet() {
+        // The end of a JPEG that was cut off would be filled in from the last one.
+        if (codec() == AV_CODEC_ID_MJPEG && (packet_->flags & AV_PKT_FLAG_CORRUPT) != 0) {
+            return nullptr;
+        }
+        // Goes round again when NVDEC fails, which it does twice at most.
+        while (decoder_ || can_start_here()) {
+            if (!decoder_) open_decoder();
+            auto* frame = decode(packet_.get());
+            if (decoder_) return frame;
+        }
+        return nullptr;
+    }
+
+    /// Sends `packet`, if there is one, and takes a frame. Drops the decoder when NVDEC fails.
+    AVFrame* decode(const AVPacket* packet) {
+        try {
+            if (packet != nullptr) decoder_->send(packet);
+            return decoder_->receive();
+        } catch (const Error& reason) {
+            if (!decoder_->on_nvdec()) throw;
+            // One that has worked may only have met lost data, so NVDEC gets a fresh start.
+            if (!decoder_has_worked_) give_up_nvdec(reason);
+            decoder_.reset();
+            return nullptr;
+        }
+    }
+
+    void open_decoder() {
+        decoder_has_worked_ = false;
+        std::unique_ptr<Nvdec> nvdec;
+        if (tries_nvdec_ && codec() != AV_CODEC_ID_MJPEG) {
+            try {
+                nvdec = std::make_unique<Nvdec>(*context_.device, context_.stream);
+            } catch (const Error& reason) {
+                give_up_nvdec(reason);
+            }
+        }
+        const auto& video = stream_.video();
+        decoder_ = std::make_unique<PacketDecoder>(*video.codecpar, video.time_base,
+                                                   PacketDecoder::Aim::latency, std::move(nvdec));
+    }
+
+    void give_up_nvdec(const Error& reason) {
+        tries_nvdec_ = false;
+        Nvdec::log_fallback(context_.name, reason.what());
+    }
+
+    CameraContext& context_;
+    NetworkStream stream_;
+    ffmpeg::PacketPtr packet_ = ffmpeg::make_packet();
+    std::unique_ptr<PacketDecoder> decoder_;
+    bool tries_nvdec_;
+    bool decoder_has_worked_ = false;
+};
+
+} // namespace
+
+std::unique_ptr<Camera> make_network_camera(const std::string& uri, CameraContext& context) {
+    return std::make_unique<NetworkCamera>(uri, context);
+}
+
+} // namespace kernhost

@@ -1,0 +1,56 @@
+#include "media/packet_decoder.hpp"
+
+#include "core/error.hpp"
+
+namespace kernhost {
+
+PacketDecoder::PacketDecoder(const AVCodecParameters& parameters, AVRational time_base, Aim aim,
+                             std::unique_ptr<Nvdec> nvdec)
+    : nvdec_(std::move(nvdec)) {
+    const auto* decoder = avcodec_find_decoder(parameters.codec_id);
+    if (decoder == nullptr) {
+        throw InputError("its video codec, {}, is not supported; convert it to H.264, HEVC, VP9, "
+                         "MJPEG or MPEG-4",
+                         std::string_view(avcodec_get_name(parameters.codec_id)));
+    }
+    codec_ = ffmpeg::make_codec(decoder);
+    ffmpeg::check(avcodec_parameters_to_context(codec_.get(), &parameters),
+                  "its video header cannot be read");
+    codec_->pkt_timebase = time_base;
+    codec_->apply_cropping = 0;
+    codec_->thread_count = 0;
+    if (aim == Aim::latency) {
+        // One core keeps up with a camera in any other codec.
+        codec_->thread_count = parameters.codec_id == AV_CODEC_ID_HEVC ? 3 : 1;
+    }
+    if (nvdec_) nvdec_->attach(*codec_);
+    ffmpeg::check(avcodec_open2(codec_.get(), decoder, nullptr), "its video cannot be decoded");
+}
+
+void PacketDecoder::send(const AVPacket* packet) {
+    note(avcodec_send_packet(codec_.get(), packet));
+}
+
+AVFrame* PacketDecoder::receive() {
+    for (;;) {
+        const int status = avcodec_receive_frame(codec_.get(), frame_.get());
+        note(status);
+        if (status == 0) break;
+        if (status == AVERROR_EOF || status == AVERROR(EAGAIN)) return nullptr;
+    }
+    if (frame_->decode_error_flags != 0) met_damage_ = true;
+    return frame_.get();
+}
+
+std::string PacketDecoder::description() const {
+    return std::string(codec_->codec->name) + (on_nvdec() ? " on NVDEC" : " in software");
+}
+
+void PacketDecoder::note(int status) {
+    if (nvdec_) nvdec_->vet(status, *frame_);
+    if (status >= 0 || status == AVERROR(EAGAIN) || status == AVERROR_EOF) return;
+    if (status == AVERROR(ENOMEM)) ffmpeg::check(status, "cannot decode a frame");
+    met_damage_ = true;
+}
+
+} // namespace kernhost

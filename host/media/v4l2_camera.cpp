@@ -1,0 +1,299 @@
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "media/camera.hpp"
+#include "media/packet_decoder.hpp"
+
+#include <fcntl.h>
+#include <linux/videodev2.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <cstring>
+
+// FFmpeg's own V4L2 input is not used: it drops padded frames, and ignores the colour range.
+
+namespace kernhost {
+namespace {
+
+constexpr unsigned buffer_count = 4;
+
+struct Format {
+    std::string_view name;
+    std::uint32_t code = 0;
+    AVPixelFormat pixels = AV_PIX_FMT_NONE;
+};
+
+/// In order of preference: over USB, only MJPEG has the full rate at large sizes.
+constexpr std::array formats = {
+    Format{.name = "mjpeg", .code = V4L2_PIX_FMT_MJPEG},
+    Format{.name = "nv12", .code = V4L2_PIX_FMT_NV12, .pixels = AV_PIX_FMT_NV12},
+    Format{.name = "yuyv", .code = V4L2_PIX_FMT_YUYV, .pixels = AV_PIX_FMT_YUYV422}};
+
+/// Zero leaves a number as the device has it.
+struct Wishes {
+    std::optional<Format> format;
+    unsigned width = 0;
+    unsigned height = 0;
+    unsigned rate = 0;
+};
+
+unsigned positive_number(std::string_view name, std::string_view text) {
+    unsigned number = 0;
+    if (std::from_chars(text.begin(), text.end(), number).ptr != text.end() || number == 0) {
+        throw InputError("{} must be a whole number above 0, not '{}'", name, text);
+    }
+    return number;
+}
+
+Wishes parse_wishes(std::string_view query) {
+    Wishes wishes;
+    for (const std::string_view part : split(query, '&')) {
+        if (part.empty()) continue;
+        const auto name = part.substr(0, part.find('='));
+        const auto value = part.substr(std::min(name.size() + 1, part.size()));
+        if (name == "format") {
+            const auto* found = std::ranges::find(formats, lower_case(value), &Format::name);
+            if (found == formats.end()) {
+                throw InputError("format must be mjpeg, nv12 or yuyv, not '{}'", value);
+            }
+            wishes.format = *found;
+        } else if (name == "width") {
+            wishes.width = positive_number(name, value);
+        } else if (name == "height") {
+            wishes.height = positive_number(name, value);
+        } else if (name == "fps") {
+            wishes.rate = positive_number(name, value);
+        } else {
+            const std::vector<std::string> known = {"format", "width", "height", "fps"};
+            throw InputError("a camera has no option '{}'{}", name, suggestion(name, known));
+        }
+    }
+    if ((wishes.width == 0) != (wishes.height == 0)) throw InputError("give both width and height");
+    return wishes;
+}
+
+/// v4l2_pix_format as it has been since Linux 3.19, which is later than our headers.
+struct ExtendedFormat {
+    std::array<std::uint32_t, 6> geometry;
+    std::uint32_t color_space;
+    std::uint32_t magic;
+    std::uint32_t flags;
+    std::uint32_t encoding;
+    std::uint32_t quantization;
+};
+
+void set_colors(AVFrame& frame, const v4l2_format& format) {
+    constexpr std::uint32_t extended_magic = 0xfeedcafe;
+    constexpr std::uint32_t unstated = 0;
+    constexpr std::uint32_t bt709 = 2;
+    constexpr std::uint32_t extended_bt709 = 4;
+    constexpr std::uint32_t full_range = 1;
+    ExtendedFormat tags{};
+    std::memcpy(&tags, &format.fmt, sizeof(tags));
+    if (tags.magic != extended_magic) tags.encoding = tags.quantization = unstated;
+
+    const bool is_bt709 = tags.encoding == unstated
+                              ? tags.color_space == V4L2_COLORSPACE_REC709
+                              : tags.encoding == bt709 || tags.encoding == extended_bt709;
+    const bool is_full = tags.quantization == unstated ? tags.color_space == V4L2_COLORSPACE_JPEG
+                                                       : tags.quantization == full_range;
+    frame.colorspace = is_bt709 ? AVCOL_SPC_BT709 : AVCOL_SPC_SMPTE170M;
+    frame.color_range = is_full ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
+}
+
+struct Unmap {
+    std::size_t bytes = 0;
+    void operator()(std::uint8_t* address) const { munmap(address, bytes); }
+};
+
+v4l2_buffer buffer_named(unsigned index) {
+    return {.index = index, .type = V4L2_BUF_TYPE_VIDEO_CAPTURE, .memory = V4L2_MEMORY_MMAP};
+}
+
+class V4l2Camera final : public Camera {
+public:
+    V4l2Camera(const std::string& uri, CameraContext& context)
+        : watchdog_(context.watchdog), path_(uri.substr(0, uri.find('?'))),
+          wishes_(parse_wishes(uri.substr(std::min(path_.size() + 1, uri.size())))) {}
+
+    void connect() override {
+        device_ = FileDescriptor(open(path_.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+        if (!device_) fail("cannot be opened");
+        choose_format();
+        if (wishes_.rate > 0) {
+            v4l2_streamparm timing{.type = V4L2_BUF_TYPE_VIDEO_CAPTURE};
+            timing.parm.capture.timeperframe = {.numerator = 1, .denominator = wishes_.rate};
+            require(VIDIOC_S_PARM, timing, "cannot set the frame rate");
+        }
+        if (format_.code == V4L2_PIX_FMT_MJPEG) {
+            const AVCodecParameters jpeg{.codec_type = AVMEDIA_TYPE_VIDEO,
+                                         .codec_id = AV_CODEC_ID_MJPEG,
+                                         .format = AV_PIX_FMT_NONE};
+            decoder_.emplace(jpeg, AV_TIME_BASE_Q, PacketDecoder::Aim::latency, nullptr);
+        }
+        map_buffers();
+        int type = V4L2_BUF_TYPE_VIDEO_CAPTURE;
+        require(VIDIOC_STREAMON, type, "cannot start");
+    }
+
+    std::optional<Capture> next() override {
+        watchdog_.start(held_ ? Watchdog::Step::more_data : Watchdog::Step::answer);
+        for (;;) {
+            if (held_) require(VIDIOC_QBUF, *held_, "cannot give a buffer back");
+            const auto buffer = held_.emplace(wait_for_buffer());
+            if ((buffer.flags & V4L2_BUF_FLAG_ERROR) != 0) continue;
+            const auto& mapping = buffers_.at(buffer.index);
+            const std::span bytes(
+                mapping.get(),
+                std::min<std::size_t>(buffer.bytesused, mapping.get_deleter().bytes));
+            if (auto* frame = decoder_ ? decoded(bytes) : wrapped(bytes)) {
+                return Capture{.frame = frame,
+                               .time = static_cast<double>(buffer.timestamp.tv_sec) +
+                                       (static_cast<double>(buffer.timestamp.tv_usec) / 1e6)};
+            }
+        }
+    }
+
+    [[nodiscard]] std::string description() const override {
+        return format_.name.empty() ? "V4L2" : formatted("V4L2, {}", format_.name);
+    }
+
+private:
+    template <class Argument> bool ask(unsigned long request, Argument& argument) const {
+        while (ioctl(device_.get(), request, &argument) != 0) {
+            if (errno != EINTR) return false;
+        }
+        return true;
+    }
+
+    template <class Argument>
+    void require(unsigned long request, Argument& argument, std::string_view failure) const {
+        if (!ask(request, argument)) fail(failure);
+    }
+
+    [[noreturn]] static void fail(std::string_view failure) {
+        const int code = errno;
+        std::string_view remedy;
+        if (code == EACCES) remedy = " (add this user to the group 'video')";
+        if (code == EBUSY) remedy = " (another program is using it)";
+        if (code == ENOSPC) remedy = " (the USB bus is full: use format=mjpeg or a smaller size)";
+        throw Error("{}: {}{}", failure, system_message(code), remedy);
+    }
+
+    void choose_format() {
+        v4l2_format current{.type = V4L2_BUF_TYPE_VIDEO_CAPTURE};
+        require(VIDIOC_G_FMT, current, "not a single-plane video capture device");
+        auto candidates = wishes_.format ? std::vector{*wishes_.format}
+                                         : std::vector(formats.begin(), formats.end());
+        if (wishes_.width == 0) {
+            std::ranges::stable_partition(candidates, [&](const Format& format) {
+                return format.code == current.fmt.pix.pixelformat;
+            });
+        }
+        std::string offer;
+        for (const auto& format : candidates) {
+            layout_ = {.type = V4L2_BUF_TYPE_VIDEO_CAPTURE};
+            auto& pixels = layout_.fmt.pix;
+            pixels.width = wishes_.width > 0 ? wishes_.width : current.fmt.pix.width;
+            pixels.height = wishes_.height > 0 ? wishes_.height : current.fmt.pix.height;
+            pixels.pixelformat = format.code;
+            // A driver answers with the nearest that it has, but some refuse instead.
+            if (!ask(VIDIOC_S_FMT, layout_)) {
+                if (errno == EINVAL) continue;
+                fail("cannot set the format");
+            }
+            if (pixels.pixelformat != format.code) continue;
+            if (wishes_.width == 0 ||
+                (pixels.width == wishes_.width && pixels.height == wishes_.height)) {
+                format_ = format;
+                return;
+            }
+            offer = formatted("{}x{}", pixels.width, pixels.height);
+        }
+        if (!offer.empty()) throw Error("it lacks that size; the nearest is {}", offer);
+        throw Error("it does not give {}; try 'gst:v4l2src'",
+                    wishes_.format ? wishes_.format->name : "mjpeg, nv12 or yuyv");
+    }
+
+    void map_buffers() {
+        v4l2_requestbuffers wanted{
+            .count = buffer_count, .type = V4L2_BUF_TYPE_VIDEO_CAPTURE, .memory = V4L2_MEMORY_MMAP};
+        require(VIDIOC_REQBUFS, wanted, "cannot get buffers");
+        for (unsigned index = 0; index < wanted.count; ++index) {
+            auto buffer = buffer_named(index);
+            require(VIDIOC_QUERYBUF, buffer, "cannot get a buffer");
+            void* address = mmap(nullptr, buffer.length, PROT_READ | PROT_WRITE, MAP_SHARED,
+                                 device_.get(), buffer.m.offset);
+            if (address == MAP_FAILED) fail("cannot map a buffer");
+            buffers_.emplace_back(static_cast<std::uint8_t*>(address), Unmap{buffer.length});
+            require(VIDIOC_QBUF, buffer, "cannot queue a buffer");
+        }
+    }
+
+    v4l2_buffer wait_for_buffer() {
+        for (;;) {
+            watchdog_.check();
+            auto buffer = buffer_named(0);
+            if (ask(VIDIOC_DQBUF, buffer)) return buffer;
+            if (errno != EAGAIN) fail("cannot be read");
+            pollfd wanted{.fd = device_.get(), .events = POLLIN};
+            poll(&wanted, 1, 100);
+        }
+    }
+
+    /// Null for a frame that is damaged.
+    AVFrame* decoded(std::span<std::uint8_t> jpeg) {
+        if (jpeg.empty()) return nullptr;
+        av_packet_unref(packet_.get());
+        ffmpeg::check(av_new_packet(packet_.get(), static_cast<int>(jpeg.size())), "cannot decode");
+        std::ranges::copy(jpeg, packet_->data);
+        decoder_->send(packet_.get());
+        return decoder_->receive();
+    }
+
+    /// Null for a frame that is cut short.
+    AVFrame* wrapped(std::span<std::uint8_t> bytes) {
+        const auto& pixels = layout_.fmt.pix;
+        const bool is_nv12 = format_.code == V4L2_PIX_FMT_NV12;
+        const std::size_t pitch =
+            std::max(pixels.bytesperline, (pixels.width + 1) / 2 * (is_nv12 ? 2 : 4));
+        const std::size_t rows = pixels.height + (is_nv12 ? (pixels.height + 1) / 2 : 0);
+        if (bytes.size() < pitch * rows) return nullptr;
+        frame_->format = format_.pixels;
+        frame_->width = static_cast<int>(pixels.width);
+        frame_->height = static_cast<int>(pixels.height);
+        for (std::size_t plane = 0; plane < (is_nv12 ? 2U : 1U); ++plane) {
+            frame_->data[plane] = bytes.data() + (plane * pitch * pixels.height);
+            frame_->linesize[plane] = static_cast<int>(pitch);
+        }
+        set_colors(*frame_, layout_);
+        return frame_.get();
+    }
+
+    Watchdog& watchdog_;
+    std::string path_;
+    Wishes wishes_;
+    /// Closing it stops the capture.
+    FileDescriptor device_;
+    Format format_;
+    v4l2_format layout_{};
+    std::vector<std::unique_ptr<std::uint8_t, Unmap>> buffers_;
+    /// The buffer that the last frame came from.
+    std::optional<v4l2_buffer> held_;
+    std::optional<PacketDecoder> decoder_;
+    ffmpeg::PacketPtr packet_ = ffmpeg::make_packet();
+    ffmpeg::FramePtr frame_ = ffmpeg::make_frame();
+};
+
+} // namespace
+
+std::unique_ptr<Camera> make_v4l2_camera(const std::string& uri, CameraContext& context) {
+    return std::make_unique<V4l2Camera>(uri, context);
+}
+
+} // namespace kernhost
