@@ -60,7 +60,10 @@ public:
             url += ending;
             name += ending;
         }
-        if (const auto query = target_.text("query")) url += '?' + *query;
+        if (const auto query = target_.written("query")) {
+            const auto with_query = target_.expanded("rtsp://?" + *query);
+            url += with_query.substr(with_query.find('?'));
+        }
         const auto names = short_names(sources);
         for (std::size_t index = 0; index < sources.size(); ++index) {
             streams_.push_back({.server = {.url = with_source(url, names[index]),

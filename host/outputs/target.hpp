@@ -32,6 +32,8 @@ public:
     /// In lower case; empty for a path.
     [[nodiscard]] std::string scheme() const;
     [[nodiscard]] Address address(int default_port) const;
+    /// expand_secrets, with this output's name in its errors.
+    [[nodiscard]] std::string expanded(const std::string& uri) const;
 
     /// Throws for an option that is not one of these.
     void allow(const std::vector<std::string>& known) const;
@@ -49,8 +51,6 @@ public:
     [[noreturn]] void refuse(const std::string& option, std::string_view expected) const;
 
 private:
-    [[nodiscard]] std::string expanded(const std::string& uri) const;
-
     std::string location_;
     std::string name_;
     std::map<std::string, std::string> options_;

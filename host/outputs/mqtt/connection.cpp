@@ -145,8 +145,9 @@ void MqttConnection::check(int status) {
     const int error = errno;
     if (!cause_.empty()) throw Error("{}", cause_);
     if (status == MOSQ_ERR_SUCCESS) return;
-    // Some older brokers just hang up on a version that they do not know.
-    doubts_version_ = !accepted_ && status == MOSQ_ERR_CONN_LOST;
+    // An older broker hangs up on version 5, or refuses it in a packet that is too short for 5.
+    doubts_version_ = !accepted_ && (status == MOSQ_ERR_CONN_LOST || status == MOSQ_ERR_PROTOCOL ||
+                                     status == MOSQ_ERR_MALFORMED_PACKET);
     if (status == MOSQ_ERR_EAI) throw Error("the host's name cannot be resolved");
     throw Error("{}", status == MOSQ_ERR_ERRNO ? system_message(error)
                                                : without_full_stop(api_.strerror(status)));
