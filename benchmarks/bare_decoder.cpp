@@ -1,14 +1,18 @@
 // Prints how many frames a second FFmpeg decodes on NVDEC, with nothing of kernhost's in the way.
-// usage: bare_decoder VIDEO FIRST_TIMED_FRAME LAST_FRAME
+// The frames are counted over all the decoders, which share a context.
+// usage: bare_decoder VIDEO FIRST_TIMED_FRAME LAST_FRAME DECODERS
 
 extern "C" {
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
 }
 
+#include <atomic>
 #include <chrono>
 #include <iostream>
 #include <string>
+#include <thread>
+#include <vector>
 
 namespace {
 
@@ -18,39 +22,54 @@ void require(bool condition, const char* what) {
     std::exit(1);
 }
 
-} // namespace
-
-int main(int argc, char** argv) {
-    require(argc == 4, "usage: bare_decoder VIDEO FIRST_TIMED_FRAME LAST_FRAME");
-    const int first = std::stoi(argv[2]);
-    const int last = std::stoi(argv[3]);
-
+/// Calls `on_frame` for each frame, until that returns false.
+void decode(const char* video, AVBufferRef* device, const auto& on_frame) {
     AVFormatContext* input = nullptr;
-    require(avformat_open_input(&input, argv[1], nullptr, nullptr) == 0, "cannot open the video");
+    require(avformat_open_input(&input, video, nullptr, nullptr) == 0, "cannot open the video");
     avformat_find_stream_info(input, nullptr);
     const AVCodec* decoder = nullptr;
     const int stream = av_find_best_stream(input, AVMEDIA_TYPE_VIDEO, -1, -1, &decoder, 0);
     require(stream >= 0, "no video stream");
     AVCodecContext* codec = avcodec_alloc_context3(decoder);
     avcodec_parameters_to_context(codec, input->streams[stream]->codecpar);
-    require(av_hwdevice_ctx_create(&codec->hw_device_ctx, AV_HWDEVICE_TYPE_CUDA, nullptr, nullptr,
-                                   0) == 0,
-            "no GPU");
+    codec->hw_device_ctx = av_buffer_ref(device);
     require(avcodec_open2(codec, decoder, nullptr) == 0, "cannot open the decoder");
 
     AVPacket* packet = av_packet_alloc();
     AVFrame* frame = av_frame_alloc();
-    auto started = std::chrono::steady_clock::now();
-    for (int count = 0; count < last;) {
+    while (true) {
         if (avcodec_receive_frame(codec, frame) == 0) {
             require(frame->format == AV_PIX_FMT_CUDA, "the video was not decoded on NVDEC");
-            if (++count == first) started = std::chrono::steady_clock::now();
+            if (!on_frame()) return;
             continue;
         }
         require(av_read_frame(input, packet) == 0, "the video is too short");
         if (packet->stream_index == stream) avcodec_send_packet(codec, packet);
         av_packet_unref(packet);
     }
-    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - started;
-    std::cout << (last - first) / took.count() << '\n';
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    require(argc == 5, "usage: bare_decoder VIDEO FIRST_TIMED_FRAME LAST_FRAME DECODERS");
+    const int first = std::stoi(argv[2]);
+    const int last = std::stoi(argv[3]);
+    AVBufferRef* device = nullptr;
+    require(av_hwdevice_ctx_create(&device, AV_HWDEVICE_TYPE_CUDA, nullptr, nullptr, 0) == 0,
+            "no GPU");
+
+    std::atomic<int> frames = 0;
+    std::chrono::steady_clock::time_point started;
+    std::chrono::steady_clock::time_point ended;
+    const auto count_frame = [&] {
+        const int count = ++frames;
+        if (count == first) started = std::chrono::steady_clock::now();
+        if (count == last) ended = std::chrono::steady_clock::now();
+        return count < last;
+    };
+    std::vector<std::jthread> decoders(std::stoi(argv[4]));
+    for (auto& decoder : decoders) decoder = std::jthread([&] { decode(argv[1], device, count_frame); });
+    decoders.clear();
+    std::cout << (last - first) / std::chrono::duration<double>(ended - started).count() << '\n';
 }

@@ -24,12 +24,17 @@ def median_microseconds(*calls: Callable[[], object], rounds: int) -> list[float
 
 
 @contextmanager
-def running(*arguments: str | Path) -> Iterator[tuple[int, Iterator[bytes]]]:
-    """`kernhost run` on the GPU: the supervisor's process id, and the records as they come."""
-    command: Sequence[str | Path] = [KERNHOST, "--device=cuda", "--quiet", "run", *arguments]
-    with subprocess.Popen([*command, "--out", "-"], stdout=subprocess.PIPE) as process:
+def running(*arguments: str | Path, device: str = "cuda", log: int | None = None) -> Iterator[tuple[int, Iterator[bytes]]]:
+    """`kernhost run`: the supervisor's process id, and the records as they come."""
+    command: Sequence[str | Path] = [KERNHOST, "--device", device, "--quiet", "run", *arguments]
+    with subprocess.Popen([*command, "--out", "-"], stdout=subprocess.PIPE, stderr=log) as process:
         assert process.stdout is not None
-        yield process.pid, iter(process.stdout)
+        try:
+            yield process.pid, iter(process.stdout)
+        finally:
+            if process.stdout.read(1):
+                process.terminate()
+                process.stdout.read()
     if process.returncode != 0:
         raise SystemExit("kernhost run failed")
 
@@ -39,6 +44,20 @@ def frames_per_second(*arguments: str | Path, first: int, last: int) -> float:
     with running(*arguments, "--max-frames", str(last + 1)) as (_, records):
         times = [time.perf_counter() for _ in records]
     return (last - first) / (times[last] - times[first])
+
+
+def memory_of(supervisor: int, device: str = "cuda") -> tuple[float, float]:
+    """Megabytes resident in the supervisor and its worker, and in use on the whole GPU."""
+    resident = 0
+    for status in Path("/proc").glob("[0-9]*/status"):
+        try:
+            fields = dict(line.split(":", 1) for line in status.read_text().splitlines())
+        except OSError:
+            continue
+        if supervisor in (int(fields["Pid"]), int(fields["PPid"])):
+            resident += int(fields["VmRSS"].split()[0])
+    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+    return resident / 1024, float(subprocess.check_output(query)) if device == "cuda" else 0
 
 
 def show(name: str, value: float, unit: str) -> None:

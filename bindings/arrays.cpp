@@ -108,6 +108,8 @@ void bind_methods(py::class_<ScriptArray>& type) {
         .def("__bool__", [](const ScriptArray& self) { return py::bool_(downloaded_array(self)); })
         .def("reshape", &reshaped, "A view in another shape. One size may be -1.")
         .def("copy", &copied_array, "A contiguous copy on the device.")
+        .def("__deepcopy__",
+             [](const ScriptArray& self, const py::object& /*memo*/) { return copied_array(self); })
         .def("numpy", &downloaded_array, "A copy on the host. Waits for the work on the array.")
         .def(
             "item", [](const ScriptArray& self) { return downloaded_array(self).attr("item")(); },

@@ -4,6 +4,7 @@
 #include "core/error.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 
 extern "C" PyObject* PyInit__kernhost(); // NOLINT: CPython fixes the name.
 
@@ -15,6 +16,22 @@ void check(const PyStatus& status) {
     if (PyStatus_IsError(status) != 0) {
         throw Error("Python did not start: {}", std::string_view(status.err_msg));
     }
+}
+
+/// A file that a script opens for writing is its output, even if a Path param names it.
+int notice_writes(const char* event, PyObject* arguments, void* /*unused*/) {
+    const auto* parts = Scope::parts();
+    if (parts == nullptr || std::string_view(event) != "open") return 0;
+    try {
+        const auto values = py::reinterpret_borrow<py::tuple>(arguments);
+        if ((values[2].cast<int>() & O_ACCMODE) != O_RDONLY &&
+            !py::isinstance<py::int_>(values[0])) {
+            parts->snapshot->disown(to_path(values[0]));
+        }
+    } catch (const std::exception&) {
+        return 0; // `open` itself will say what is wrong with its arguments.
+    }
+    return 0;
 }
 
 /// With `command_line`, as the `python` command; without, as a guest in someone's process.
@@ -44,6 +61,7 @@ void initialise(const RuntimeLayout& layout,
     config.use_environment = 0;
     config.user_site_directory = 0;
     if (!command_line) {
+        PySys_AddAuditHook(&notice_writes, nullptr);
         config.install_signal_handlers = 0;
         config.configure_c_stdio = 0;
         config.buffered_stdio = 0; // Nothing would flush it at the end.
@@ -78,6 +96,13 @@ void start_interpreter(const Settings& settings) {
     });
     const py::gil_scoped_acquire gil;
     add_sites(settings.sites);
+}
+
+void print_tracebacks_on_faults(int also_on_signal) {
+    const py::gil_scoped_acquire gil;
+    const auto faulthandler = py::module_::import("faulthandler");
+    faulthandler.attr("enable")();
+    faulthandler.attr("register")(also_on_signal);
 }
 
 int run_python(const Settings& settings, std::span<const std::string> arguments) {

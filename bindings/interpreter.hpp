@@ -18,6 +18,9 @@ struct Settings {
 /// settings' sites to it. It installs no signal handlers.
 void start_interpreter(const Settings& settings);
 
+/// From now on, a crash or that signal prints where each thread is in its script.
+void print_tracebacks_on_faults(int also_on_signal);
+
 /// Behaves as the `python` command, given its arguments, and returns its exit status.
 int run_python(const Settings& settings, std::span<const std::string> arguments);
 

@@ -3,6 +3,8 @@
 #include "bindings/script_objects.hpp"
 #include "core/error.hpp"
 
+#include <pybind11/stl.h>
+
 namespace kernhost::python {
 namespace {
 
@@ -69,7 +71,11 @@ py::object make_version(const std::shared_ptr<Snapshot>& snapshot) {
         const auto bytes = snapshot->find(to_path(file));
         return bytes ? py::object(py::bytes(*bytes)) : py::none();
     });
-    return py::module_::import("kernhost._version").attr("Version")(read);
+    const py::cpp_function data_file([snapshot](const py::handle& file) {
+        const auto path = to_path(file);
+        return path_text(without_gil([&] { return snapshot->data_file(path); }));
+    });
+    return py::module_::import("kernhost._version").attr("Version")(read, data_file);
 }
 
 } // namespace
@@ -104,6 +110,32 @@ std::unique_ptr<Stage> PythonScriptLoader::load(const ScriptSpec& script) {
     } catch (const py::error_already_set& error) {
         throw InputError("{}", describe(error));
     }
+}
+
+void PythonScriptLoader::call_with(const char* method, const ScriptLoader& earlier,
+                                   std::optional<std::vector<std::size_t>> sources) {
+    const auto& theirs = dynamic_cast<const PythonScriptLoader&>(earlier).version_;
+    if (!version_ || !theirs) return;
+    const py::gil_scoped_acquire gil;
+    const Scope scope(&parts_, nullptr);
+    try {
+        sources ? version_->attr(method)(*theirs, *sources) : version_->attr(method)(*theirs);
+    } catch (const py::error_already_set& error) {
+        throw InputError("{}", describe(error));
+    }
+}
+
+void PythonScriptLoader::prepare_like(const ScriptLoader& earlier) {
+    call_with("prepare_like", earlier);
+}
+
+void PythonScriptLoader::copy_state(const ScriptLoader& earlier,
+                                    std::span<const std::size_t> sources) {
+    call_with("copy_state", earlier, {{sources.begin(), sources.end()}});
+}
+
+void PythonScriptLoader::take_state(const ScriptLoader& earlier) {
+    call_with("take_state", earlier);
 }
 
 std::unique_ptr<ScriptLoader> make_script_loader(const PipelineParts& parts) {

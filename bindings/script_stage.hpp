@@ -13,11 +13,18 @@ public:
     ~PythonScriptLoader() override;
 
     std::unique_ptr<Stage> load(const ScriptSpec& script) override;
+    void prepare_like(const ScriptLoader& earlier) override;
+    void copy_state(const ScriptLoader& earlier, std::span<const std::size_t> sources) override;
+    void take_state(const ScriptLoader& earlier) override;
 
     /// The Python half, a kernhost._version.Version; None until a script has been loaded.
     [[nodiscard]] py::object version() const { return version_ ? *version_ : py::none(); }
 
 private:
+    /// Calls the Python half with the other loader's, if both have one.
+    void call_with(const char* method, const ScriptLoader& earlier,
+                   std::optional<std::vector<std::size_t>> sources = {});
+
     const PipelineParts& parts_;
     std::shared_ptr<py::object> given_stage_;
     std::shared_ptr<py::object> version_;

@@ -47,7 +47,7 @@ public:
         : context_(current_context()) {
         auto spec =
             stage.is_none()
-                ? read_pipeline(pipeline, context_->layout)
+                ? read_pipeline(pipeline, context_->layout, std::make_shared<Snapshot>())
                 : PipelineSpec{.stages = {{ScriptSpec{.name = pipeline, .origin = pipeline}}}};
         replace_inputs_and_outputs(spec, {.models = std::move(models)});
         apply_settings(spec, settings);
@@ -77,7 +77,15 @@ public:
             for (const auto& [name, array] : arrays) frame.arrays[name] = {array.view};
         }
         without_gil([&] {
-            batch_ = pipeline_->submit(*pipeline_->lanes().front(), std::move(frames));
+            batch_ =
+                std::make_unique<Batch>(*context_, *pipeline_->lanes().front(), std::move(frames));
+            try {
+                pipeline_->submit(*batch_);
+            } catch (const std::exception&) {
+                Pipeline::abandon(*batch_);
+                Pipeline::wait(*batch_);
+                throw;
+            }
             Pipeline::wait(*batch_);
         });
         handle_ = std::make_shared<BatchHandle>(context_, batch_.get());

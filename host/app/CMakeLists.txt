@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(kernhost_library SHARED ${sources})
 set_target_properties(kernhost_library PROPERTIES OUTPUT_NAME kernhost)
 target_include_directories(kernhost_library PRIVATE "${PROJECT_SOURCE_DIR}/host/include")

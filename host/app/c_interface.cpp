@@ -14,12 +14,13 @@ struct kh_error { // NOLINT(readability-identifier-naming)
 };
 
 struct kh_pipeline { // NOLINT(readability-identifier-naming)
-    explicit kh_pipeline(JobOptions options) : plan(std::move(options)), job(plan) {}
+    explicit kh_pipeline(JobOptions options)
+        : plan(std::move(options)), job(plan.options, {plan.endpoints, plan.piped}, control) {}
 
     JobPlan plan;
+    RunControl control;
     Job job;
     std::mutex running;
-    std::atomic<bool> stop = false;
 };
 
 namespace {
@@ -109,13 +110,13 @@ kh_error* kh_pipeline_run(kh_pipeline* pipeline, kh_record_callback on_record, v
         auto [records, sinks] = make_sinks(pipeline->plan.spec);
         std::ranges::move(records, std::back_inserter(sinks));
         if (on_record != nullptr) sinks.push_back(std::make_unique<CallbackSink>(on_record, user));
-        pipeline->job.run(sinks, pipeline->stop);
-        pipeline->stop = false;
+        pipeline->job.run(sinks);
+        pipeline->control.stop = false;
     });
 }
 
-void kh_pipeline_stop(kh_pipeline* pipeline) { pipeline->stop = true; }
+void kh_pipeline_stop(kh_pipeline* pipeline) { pipeline->control.stop = true; }
 
 void kh_pipeline_free(kh_pipeline* pipeline) { delete pipeline; }
 
-int kh_main(int argc, char** argv) { return run_command_line({argv + 1, argv + argc}); }
+int kh_main(int argc, char** argv) { return run_command_line({argv, argv + argc}); }

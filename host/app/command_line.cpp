@@ -1,7 +1,8 @@
 #include "app/command_line.hpp"
 
 #include "app/commands.hpp"
-#include "app/supervisor.hpp"
+#include "app/supervisor/supervisor.hpp"
+#include "app/supervisor/worker_process.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 
@@ -18,7 +19,7 @@ std::vector<std::string> take_python_arguments(std::vector<std::string>& argumen
             if (word == "--device" || word == "--site") {
                 at += 2;
             } else if (word.starts_with("--device=") || word.starts_with("--site=") ||
-                       word == "--verbose" || word == "--quiet") {
+                       word == "--verbose" || word == "--quiet" || word == "--debug") {
                 at += 1;
             } else {
                 break;
@@ -47,19 +48,29 @@ void add_pipeline_options(CLI::App& command, JobOptions& options, const std::str
              "A param of a stage, such as detect.conf=0.5");
 }
 
-void add_run_options(CLI::App& run, JobOptions& options) {
-    add_pipeline_options(run, options, "A YAML file, one stage script, or the shipped 'detect'");
+void add_run_options(CLI::App& run, JobOptions& options, SupervisorOptions& supervisor) {
+    add_pipeline_options(run, options,
+                         "A YAML file, one stage script, or a shipped pipeline such as 'detect'");
     add_list(run, "--source", options.overrides.sources, "URI",
-             "A video, a picture, a folder, a glob or scene:");
+             "A video, a picture, a folder, a glob, a camera or scene:");
     add_list(run, "--out", options.overrides.outputs, "TARGET",
-             "A .jsonl or .mp4 file, a folder for pictures, or - for stdout");
+             "A .jsonl or .mp4 file, a folder for pictures, mqtt://, rtsp://, or - for stdout");
     run.add_option("--max-frames", options.feed.max_frames, "Stop each source after N frames")
         ->type_name("N");
     run.add_flag("--realtime", options.feed.realtime, "Read files at their own frame rate");
     run.add_flag("--loop", options.feed.loop, "Start each source again when it ends");
     run.add_flag("--no-replay{false}", options.replay,
                  "Call static stages for every frame, to debug them");
-    run.add_flag("--no-watch")->group(""); // Accepted for scripts that pass it: nothing is watched.
+    run.add_flag("--no-watch{false}", supervisor.worker.watch,
+                 "Reload on SIGHUP only, not when files change");
+    run.add_option("--hang-timeout", supervisor.worker.hang_timeout,
+                   "Restart after a frame takes this long; 0 for never")
+        ->type_name("SECONDS");
+    run.add_option("--http", supervisor.http, "Serve the live page, /metrics and /healthz")
+        ->type_name("[ADDR:]PORT");
+    run.add_option("--http-token-file", supervisor.token_file,
+                   "Holds the token that viewers must give")
+        ->type_name("FILE");
 }
 
 /// CLI11 would say only that the word was not expected.
@@ -84,7 +95,11 @@ void refuse_extras(const CLI::App& app) {
 }
 
 int dispatch(std::vector<std::string> arguments) {
+    SupervisorOptions supervisor{.arguments = arguments};
+    if (!arguments.empty()) arguments.erase(arguments.begin());
     JobOptions options;
+    std::optional<int> worker_socket;
+    bool debug = false;
     std::string architecture;
     std::string folder;
     bool verbose = false;
@@ -98,9 +113,11 @@ int dispatch(std::vector<std::string> arguments) {
     add_list(app, "--site", options.host.sites, "DIR", "An outside folder of Python packages");
     app.add_flag("--verbose", verbose, "Log details");
     app.add_flag("--quiet", quiet, "Log only warnings and errors");
+    app.add_flag("--debug", debug, "Wait for each launch, and name the kernel that faults");
+    app.add_option(std::string(worker_option), worker_socket)->group("");
 
     auto* run = app.add_subcommand("run", "Run a pipeline");
-    add_run_options(*run, options);
+    add_run_options(*run, options, supervisor);
     const auto* python = app.add_subcommand("python", "Run the Python inside, as `python` does");
     auto* check = app.add_subcommand("check", "Validate and compile a pipeline or a script");
     add_pipeline_options(*check, options, "A YAML file, a shipped pipeline or a script");
@@ -122,12 +139,19 @@ int dispatch(std::vector<std::string> arguments) {
     }
     refuse_extras(app);
     if (options.feed.max_frames.value_or(1) < 1) throw InputError("--max-frames must be 1 or more");
+    if (!(supervisor.worker.hang_timeout.value_or(0) >= 0))
+        throw InputError("--hang-timeout must be 0 or more");
+    if (run->count("--http") > 0 && supervisor.http.empty())
+        throw InputError("--http takes PORT or ADDR:PORT");
+    if (debug) setenv("KERNHOST_DEBUG", "1", 1);
     if (verbose || quiet) log::set_level(verbose ? log::Level::debug : log::Level::warning);
 
     const auto settings = resolve_settings(options.host);
     export_settings(settings);
     options.host = {};
-    if (run->parsed()) return supervise(JobPlan(options));
+    options.previews = !supervisor.http.empty();
+    if (worker_socket) work(options, supervisor.worker, *worker_socket);
+    if (run->parsed()) return supervise(JobPlan(options), supervisor);
     if (python->parsed()) return python::run_python(settings, python_arguments);
     if (check->parsed()) return check_pipeline(options, architecture);
     if (init->parsed()) return write_starter(folder, settings.layout);

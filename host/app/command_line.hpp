@@ -5,7 +5,7 @@
 
 namespace kernhost {
 
-/// Runs the command that `arguments` name, and returns the exit status.
+/// Runs the command that `arguments` name after the program itself, and returns the exit status.
 int run_command_line(std::vector<std::string> arguments);
 
 } // namespace kernhost

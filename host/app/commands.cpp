@@ -36,8 +36,9 @@ int check_pipeline(JobOptions options, std::string_view architecture) {
         options.host.device = "cpu";
     }
     const JobPlan plan(std::move(options));
-    const Job job(plan, target);
-    auto& context = job.pipeline().context();
+    RunControl control;
+    const Job job(plan.options, {plan.endpoints, plan.piped, target}, control);
+    auto& context = job.context();
     for (const auto& source : plan.spec.sources) {
         try {
             open_source(source.uri, context.resources);

@@ -5,12 +5,16 @@
 #include "core/log.hpp"
 #include "device/open_device.hpp"
 #include "pipeline/pipeline_file.hpp"
-#include "pipeline/runner.hpp"
 
 #include <dlfcn.h>
 
+#include <algorithm>
+
 namespace kernhost {
 namespace {
+
+constexpr double gpu_hang_seconds = 5;
+constexpr double cpu_hang_seconds = 10;
 
 RuntimeLayout runtime_round_this_library() {
     Dl_info self{};
@@ -23,6 +27,42 @@ RuntimeLayout runtime_round_this_library() {
                     layout.python_home().string());
     }
     return layout;
+}
+
+std::shared_ptr<Context> open_context(const JobOptions& options, const JobSetup& setup,
+                                      Watchdog& watchdog) {
+    const auto settings = resolve_settings(options.host);
+    python::start_interpreter(settings);
+    auto context = python::make_context(settings);
+    if (setup.checked_architecture) {
+        context->checked_target.emplace(
+            DeviceInfo{.kind = DeviceKind::cuda, .architecture = *setup.checked_architecture},
+            context->libraries, cache_folder());
+    }
+    const auto usual = context->on_gpu() ? gpu_hang_seconds : cpu_hang_seconds;
+    // Whoever is debugging may be at a breakpoint.
+    watchdog.set_timeout(
+        Watchdog::Seconds(setup.hang_timeout.value_or(context->debug ? 0 : usual)));
+    return context;
+}
+
+void finish_spec(PipelineSpec& spec, const JobOptions& options, PictureUse pictures,
+                 const RuntimeLayout& layout) {
+    if (pictures != PictureUse::never) add_drawing(spec, layout, pictures == PictureUse::previews);
+    apply_settings(spec, options.overrides.settings);
+}
+
+/// The running sources, each with the params that the file now gives it.
+std::vector<SourceSpec> with_params_of(std::vector<SourceSpec> running,
+                                       const std::vector<SourceSpec>& in_file) {
+    for (std::size_t place = 0; place < running.size(); ++place) {
+        auto& source = running[place];
+        const bool has_stayed = place < in_file.size() && in_file[place].name == source.name;
+        const auto same = has_stayed ? in_file.begin() + static_cast<long>(place)
+                                     : std::ranges::find(in_file, source.name, &SourceSpec::name);
+        if (same != in_file.end()) source.params = same->params;
+    }
+    return running;
 }
 
 } // namespace
@@ -53,10 +93,15 @@ python::Settings resolve_settings(const HostOptions& options) {
 
 JobPlan::JobPlan(JobOptions given)
     : options(std::move(given)), settings(resolve_settings(options.host)),
-      spec(read_pipeline(options.pipeline, settings.layout)) {
+      spec(read_pipeline(options.pipeline, settings.layout, std::make_shared<Snapshot>())) {
     replace_inputs_and_outputs(spec, options.overrides);
-    if (!make_sinks(spec).pictures.empty()) add_drawing(spec, settings.layout);
-    apply_settings(spec, options.overrides.settings);
+    endpoints = {spec.sources, spec.outputs,
+                 options.previews ? PictureUse::previews : PictureUse::never};
+    if (!make_sinks(spec).pictures.empty()) endpoints.pictures = PictureUse::always;
+    finish_spec(spec, options, endpoints.pictures, settings.layout);
+    piped = spec.snapshot->files();
+    std::erase_if(
+        piped, [](const auto& file) { return !file.second.bytes || file.second.stamp.exists(); });
 }
 
 void JobPlan::require_sources() const {
@@ -65,29 +110,46 @@ void JobPlan::require_sources() const {
     }
 }
 
-Job::Job(const JobPlan& plan, std::optional<int> checked_architecture)
-    : sources_(plan.spec.sources), feed_(plan.options.feed) {
-    python::start_interpreter(plan.settings);
-    const auto context = python::make_context(plan.settings);
-    if (checked_architecture) {
-        context->checked_target.emplace(
-            DeviceInfo{.kind = DeviceKind::cuda, .architecture = *checked_architecture},
-            context->libraries, cache_folder());
-    }
-    pipeline_ = std::make_unique<Pipeline>(
-        plan.spec, context, python::make_script_loader,
-        PipelineOptions{.replay = plan.options.replay,
-                        .download_pictures = !make_sinks(plan.spec).pictures.empty()});
-    log::debug("loaded version {}", pipeline_->version());
+Job::Job(JobOptions options, JobSetup setup, RunControl& control)
+    : options_(std::move(options)), endpoints_(std::move(setup.endpoints)), control_(control),
+      context_(open_context(options_, setup, control.watchdog)),
+      versions_(VersionLoader(std::bind_front(&Job::load, this), context_->layout,
+                              std::move(setup.saved), std::move(setup.piped), control.report),
+                setup.reload, control.watchdog, control.report) {
+    log::debug("loaded version {}", versions_.running()->version());
 }
 
-void Job::run(std::span<const std::unique_ptr<Sink>> sinks, const std::atomic<bool>& stop) {
-    std::vector<SourceFeed> feeds;
-    feeds.reserve(sources_.size());
-    for (const auto& source : sources_) {
-        feeds.emplace_back(source, feeds.size(), pipeline_->context().resources, feed_);
+std::unique_ptr<Pipeline> Job::load(std::shared_ptr<Snapshot> snapshot, const Pipeline* running) {
+    auto spec = read_pipeline(options_.pipeline, context_->layout, snapshot);
+    replace_inputs_and_outputs(spec, options_.overrides);
+    const bool same_endpoints = spec.outputs == endpoints_.outputs &&
+                                std::ranges::equal(spec.sources, endpoints_.sources, {},
+                                                   &SourceSpec::uri, &SourceSpec::uri);
+    if (running != nullptr && !same_endpoints) {
+        log::warning("{}: changes to the sources and outputs take effect at the next start",
+                     spec.file.string());
     }
-    run_pipeline(*pipeline_, feeds, sinks, stop);
+    spec.sources = with_params_of(endpoints_.sources, spec.sources);
+    finish_spec(spec, options_, endpoints_.pictures, context_->layout);
+    return std::make_unique<Pipeline>(
+        spec, context_, python::make_script_loader,
+        PipelineOptions{.replay = options_.replay, .pictures = endpoints_.pictures}, running);
+}
+
+void Job::run(std::span<const std::unique_ptr<Sink>> sinks,
+              std::span<const std::optional<Cursor>> cursors) {
+    std::vector<std::unique_ptr<SourceFeed>> feeds;
+    std::vector<SourceSummary> summaries;
+    for (const auto& source : endpoints_.sources) {
+        const auto number = feeds.size();
+        feeds.push_back(
+            std::make_unique<SourceFeed>(source, number, context_->resources, options_.feed,
+                                         cursors.empty() ? std::nullopt : cursors[number]));
+        summaries.emplace_back(feeds.back()->summary()).resumed = !cursors.empty();
+    }
+    for (const auto& sink : sinks) sink->start(summaries);
+    versions_.start();
+    run_pipeline(versions_, feeds, sinks, control_);
 }
 
 std::pair<int, std::string> describe_current_exception() {

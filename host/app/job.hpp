@@ -3,7 +3,7 @@
 #include "bindings/interpreter.hpp"
 #include "outputs/targets.hpp"
 #include "pipeline/overrides.hpp"
-#include "pipeline/source_feed.hpp"
+#include "pipeline/runner.hpp"
 
 namespace kernhost {
 
@@ -23,6 +23,15 @@ struct JobOptions {
     Overrides overrides;
     FeedOptions feed;
     bool replay = true;
+    /// There is a live page, which may ask for pictures.
+    bool previews = false;
+};
+
+/// What a run reads and writes, which no reload changes.
+struct Endpoints {
+    std::vector<SourceSpec> sources;
+    std::vector<std::string> outputs;
+    PictureUse pictures = PictureUse::never;
 };
 
 /// All that can be settled about a run without a device or Python.
@@ -36,23 +45,44 @@ struct JobPlan {
     JobOptions options;
     python::Settings settings;
     PipelineSpec spec;
+    Endpoints endpoints;
+    /// The pipeline file, if it came through a pipe and so cannot be read again.
+    FileVersions piped;
 };
 
-/// A plan loaded on its device. The command line's worker and the C interface both run this.
-class Job {
+struct JobSetup {
+    Endpoints endpoints;
+    FileVersions piped;
+    /// Kernels are compiled for this GPU, which need not be present.
+    std::optional<int> checked_architecture;
+    ReloadOptions reload;
+    std::optional<SavedFiles> saved;
+    /// In seconds; empty for what suits the device.
+    std::optional<double> hang_timeout;
+};
+
+/// A pipeline loaded on its device. The command line's worker and the C interface both run this.
+class Job : Immovable {
 public:
-    /// With `checked_architecture`, kernels are compiled for that GPU, which need not be present.
-    explicit Job(const JobPlan& plan, std::optional<int> checked_architecture = {});
+    /// `control` must outlive it.
+    Job(JobOptions options, JobSetup setup, RunControl& control);
 
-    [[nodiscard]] const Pipeline& pipeline() const { return *pipeline_; }
+    [[nodiscard]] Context& context() const { return *context_; }
+    void request_reload() { versions_.request_reload(); }
 
-    /// Opens the sources and runs them to their end, or until `stop` is set.
-    void run(std::span<const std::unique_ptr<Sink>> sinks, const std::atomic<bool>& stop);
+    /// Opens the sources and runs them to their end, or until it is told to stop. To go on from an
+    /// earlier worker, `cursors` has an entry for each source.
+    void run(std::span<const std::unique_ptr<Sink>> sinks,
+             std::span<const std::optional<Cursor>> cursors = {});
 
 private:
-    std::vector<SourceSpec> sources_;
-    FeedOptions feed_;
-    std::unique_ptr<Pipeline> pipeline_;
+    std::unique_ptr<Pipeline> load(std::shared_ptr<Snapshot> snapshot, const Pipeline* running);
+
+    JobOptions options_;
+    Endpoints endpoints_;
+    RunControl& control_;
+    std::shared_ptr<Context> context_;
+    Versions versions_;
 };
 
 /// The exit status for the exception being handled, and its message.

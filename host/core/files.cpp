@@ -39,13 +39,14 @@ void write_all(int descriptor, std::string_view bytes, std::string_view name) {
     }
 }
 
-void write_file_atomically(const fs::path& path, std::string_view bytes) {
+void write_file_atomically(const fs::path& path, std::string_view bytes, Durability durability) {
     const auto partial =
         path.parent_path() / formatted(".partial-{}-{:08x}", getpid(), std::random_device{}());
     const FileDescriptor file(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     if (!file) throw Error("{}: cannot be written: {}", path.string(), system_message(errno));
     try {
         write_all(file.get(), bytes, path.string());
+        if (durability == Durability::power_cut) fdatasync(file.get());
         if (rename(partial.c_str(), path.c_str()) != 0) {
             throw Error("{}: cannot be written: {}", path.string(), system_message(errno));
         }

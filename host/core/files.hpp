@@ -35,8 +35,12 @@ std::string read_file(const fs::path& path);
 /// Writes everything, or throws Error naming `name`.
 void write_all(int descriptor, std::string_view bytes, std::string_view name);
 
+/// What a file must survive whole.
+enum class Durability : std::uint8_t { crash, power_cut };
+
 /// Readers see the old file or the whole new one, never a part. Throws Error.
-void write_file_atomically(const fs::path& path, std::string_view bytes);
+void write_file_atomically(const fs::path& path, std::string_view bytes,
+                           Durability durability = Durability::crash);
 
 /// The paths that match a shell pattern, in natural order.
 std::vector<fs::path> glob_paths(const std::string& pattern);

@@ -32,6 +32,8 @@ public:
     virtual ~ModelRunner() = default;
 
     virtual std::vector<Shape> output_shapes(const std::vector<Shape>& input_shapes) = 0;
+    /// Does what it can of the first run's tuning now, so that frames need not wait for it.
+    virtual void warm_up() = 0;
     /// Queues one run. The arrays are contiguous, in the model's order and shapes. It is fastest
     /// when they are the same arrays every time.
     virtual void run(std::span<const Array> inputs, std::span<const Array> outputs) = 0;

@@ -3,6 +3,7 @@
 #include "pipeline/context.hpp"
 #include "pipeline/lane.hpp"
 #include "pipeline/recording.hpp"
+#include "pipeline/stage_timer.hpp"
 
 namespace kernhost {
 
@@ -10,6 +11,9 @@ namespace kernhost {
 /// functions, so that a recording learns what it depends on.
 class Batch : Immovable {
 public:
+    /// A trial goes through every stage that a frame may meet in the ordinary way.
+    enum class Purpose : std::uint8_t { results, trial };
+
     Batch(Context& context, Lane& lane, std::vector<Frame> frames);
 
     [[nodiscard]] std::size_t size() const { return frames_.size(); }
@@ -47,6 +51,10 @@ public:
     Image new_image(const ImageLayout& layout);
     /// A device array of an ImageDescriptor for each frame's current picture.
     Array image_table();
+
+    Purpose purpose = Purpose::results;
+    /// With one, graphs are replayed launch by launch, so that each stage can be timed.
+    std::optional<StageTimer> timer;
 
 private:
     Array rows_for(const std::string& name, Shape shape, DType dtype, MemoryKind kind);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "device/array.hpp"
-#include "media/image.hpp"
+#include "pipeline/sink.hpp"
 #include "pipeline/spec.hpp"
 
 namespace kernhost {
@@ -42,6 +42,13 @@ struct SourceState {
     std::uint64_t state_revision = 0;
 };
 
+struct FrameError {
+    /// Empty for one of the host's own.
+    std::string stage;
+    std::string message;
+    OnError action = OnError::rollback;
+};
+
 struct Frame {
     std::shared_ptr<SourceState> source;
     std::int64_t index = 0;
@@ -56,6 +63,13 @@ struct Frame {
     std::string meta_json = "{}";
     /// The final picture in host memory, when an output takes pictures.
     std::optional<Image> download;
+    /// For a live source: see SourceFrame.
+    std::optional<double> timestamp;
+    SourcePlace place;
+    /// How many of a live source's frames were dropped between the last one and this.
+    std::uint64_t dropped_before = 0;
+    bool wants_preview = false;
+    std::optional<FrameError> error;
 };
 
 } // namespace kernhost

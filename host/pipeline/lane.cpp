@@ -35,7 +35,7 @@ Array Lane::array(const std::string& name, const Shape& shape, DType dtype, Memo
         run_operation(stream(), {Fill{made.address, made.bytes()}, {{made.buffer}}});
     }
     if (arrays.size() > max_shapes_for_a_name) {
-        forget_programs_using(*arrays.back().buffer);
+        forget_uses_of(*arrays.back().buffer);
         arrays.pop_back();
     }
     return made;
@@ -46,7 +46,7 @@ void Lane::release_kept_arrays() {
         std::erase_if(arrays, [&](const Array& array) {
             const bool kept = array.buffer->held();
             if (kept) {
-                forget_programs_using(*array.buffer);
+                forget_uses_of(*array.buffer);
             } else {
                 array.buffer->stop_sharing();
             }
@@ -61,7 +61,8 @@ void Lane::join_arrays() {
     }
 }
 
-void Lane::forget_programs_using(const Buffer& buffer) {
+void Lane::forget_uses_of(const Buffer& buffer) {
+    for (auto& [model, bound] : models_) bound.tied.erase(&buffer);
     for (auto& [segment, programs] : programs_) {
         std::erase_if(programs, [&](const auto& program) { return program->uses(buffer); });
     }
@@ -82,10 +83,41 @@ Program& Lane::add_program(std::size_t segment, std::unique_ptr<Program> program
     return *programs.emplace_front(std::move(program));
 }
 
-ModelRunner& Lane::runner(const Model& model) {
-    auto& runner = runners_[&model];
-    if (!runner) runner = model.make_runner(stream());
-    return *runner;
+bool Lane::has_room_for_program(std::size_t segment) const {
+    const auto programs = programs_.find(segment);
+    return programs == programs_.end() || programs->second.size() < max_programs_for_a_segment;
+}
+
+void Lane::forget_programs_for(const SourceState& source) {
+    for (auto& [segment, programs] : programs_) {
+        std::erase_if(programs, [&](const auto& program) { return program->is_tied_to(source); });
+    }
+}
+
+void Lane::add_model(const Model& model, const Lane* earlier) {
+    auto& runner = models_[&model].runner;
+    if (runner) return;
+    if (earlier != nullptr && earlier->models_.contains(&model)) {
+        runner = earlier->models_.at(&model).runner;
+        return;
+    }
+    runner = model.make_runner(stream());
+    if (earlier != nullptr) runner->warm_up();
+}
+
+void Lane::share_model_arrays(const Lane& earlier) {
+    for (auto& [model, bound] : models_) {
+        const auto theirs = earlier.models_.find(model);
+        if (theirs == earlier.models_.end()) continue;
+        for (const auto& [name, arrays] : earlier.arrays_) {
+            for (const auto& array : arrays) {
+                if (!theirs->second.tied.contains(array.buffer.get())) continue;
+                bound.tied.insert(array.buffer.get());
+                auto& own = arrays_[name];
+                if (std::ranges::find(own, array) == own.end()) own.push_back(array);
+            }
+        }
+    }
 }
 
 } // namespace kernhost

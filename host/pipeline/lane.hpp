@@ -35,16 +35,31 @@ public:
     Program* find_program(std::size_t segment, const Batch& batch);
     Program& add_program(std::size_t segment, std::unique_ptr<Program> program);
 
-    ModelRunner& runner(const Model& model);
+    [[nodiscard]] bool has_room_for_program(std::size_t segment) const;
+    void forget_programs_for(const SourceState& source);
+
+    /// `earlier` is null, or another version's lane on the same stream, whose runner is shared if
+    /// it has one. If it has none, frames are flowing, so the new one is warmed up.
+    void add_model(const Model& model, const Lane* earlier);
+    ModelRunner& runner(const Model& model) { return *models_.at(&model).runner; }
+    /// Notes that the model's graph is tied to this memory.
+    void tie(const Model& model, const Buffer& buffer) { models_.at(&model).tied.insert(&buffer); }
+    /// Takes on those of its arrays that shared runners are tied to.
+    void share_model_arrays(const Lane& earlier);
 
 private:
-    void forget_programs_using(const Buffer& buffer);
+    struct BoundModel {
+        std::shared_ptr<ModelRunner> runner;
+        std::set<const Buffer*> tied;
+    };
+
+    void forget_uses_of(const Buffer& buffer);
 
     DeviceResources resources_;
     WorkQueue queue_;
     std::unique_ptr<Event> done_;
     std::map<std::size_t, std::unique_ptr<Event>> stage_events_;
-    std::map<const Model*, std::unique_ptr<ModelRunner>> runners_;
+    std::map<const Model*, BoundModel> models_;
     // Each list has its most recently used entry first.
     std::map<std::string, std::list<Array>> arrays_;
     std::map<std::size_t, std::list<std::unique_ptr<Program>>> programs_;

@@ -10,6 +10,9 @@ namespace {
 
 std::unique_ptr<Model> load(const ModelSpec& spec, const Context& context, Snapshot& snapshot) {
     if (spec.file.empty()) {
+        if (spec.origin.starts_with(context.layout.pipelines().native())) {
+            throw InputError("this pipeline needs a model; give one with --model FILE.onnx");
+        }
         throw InputError("{}: the model '{}' has no file; name one there, or give --model {}=FILE",
                          spec.origin, spec.name, spec.name);
     }
@@ -56,11 +59,24 @@ private:
 
 } // namespace
 
-PipelineModel::PipelineModel(const ModelSpec& spec, const Context& context, Snapshot& snapshot)
-    : name_(spec.name), model_(load(spec, context, snapshot)),
-      input_arrays_(array_names_for(model_->info().inputs, spec.inputs, spec)),
-      output_arrays_(array_names_for(model_->info().outputs, spec.outputs, spec)) {
+PipelineModel::PipelineModel(const ModelSpec& spec, const Context& context, Snapshot& snapshot,
+                             std::span<const std::shared_ptr<PipelineModel>> loaded)
+    : name_(spec.name), hash_(spec.file.empty() ? "" : snapshot.version_of(spec.file).hash),
+      precision_(spec.precision) {
+    const auto same = std::ranges::find_if(loaded, [&](const auto& other) {
+        return other->name_ == name_ && other->hash_ == hash_ && other->precision_ == precision_ &&
+               other->model_->info().file == spec.file;
+    });
+    model_ = same != loaded.end() ? (*same)->model_ : load(spec, context, snapshot);
+    input_arrays_ = array_names_for(model_->info().inputs, spec.inputs, spec);
+    output_arrays_ = array_names_for(model_->info().outputs, spec.outputs, spec);
     if (input_arrays_.empty()) throw InputError("{}: the model has no input", spec.file.string());
+}
+
+bool PipelineModel::takes_batches() const {
+    return std::ranges::all_of(model_->info().inputs, [](const TensorInfo& input) {
+        return !input.shape.empty() && input.shape.front() < 0;
+    });
 }
 
 void PipelineModel::check_input(std::size_t input, const Array& array, const Shape& as_given,
@@ -151,6 +167,7 @@ std::vector<Array> PipelineModel::run(Batch& batch, std::span<const Array> input
                 const auto rows = array.shape.front() / runs;
                 parts.push_back(rows_of(array, turn * rows, rows).reshaped(shapes[parts.size()]));
                 operation.operands.push_back({array.buffer, access});
+                batch.lane().tie(*model_, *array.buffer);
             }
             return parts;
         };

@@ -8,10 +8,14 @@ namespace kernhost {
 /// A pipeline's model, with the names of the arrays that it reads and writes as a stage.
 class PipelineModel : Immovable {
 public:
-    /// Throws InputError.
-    PipelineModel(const ModelSpec& spec, const Context& context, Snapshot& snapshot);
+    /// Shares the model itself with one of `loaded` that has the same. Throws InputError.
+    PipelineModel(const ModelSpec& spec, const Context& context, Snapshot& snapshot,
+                  std::span<const std::shared_ptr<PipelineModel>> loaded);
 
     [[nodiscard]] const std::string& name() const { return name_; }
+    [[nodiscard]] const std::string& hash() const { return hash_; }
+    /// False if it would have to run once for each frame of a batch.
+    [[nodiscard]] bool takes_batches() const;
     [[nodiscard]] const Model& model() const { return *model_; }
     [[nodiscard]] const std::vector<std::string>& input_arrays() const { return input_arrays_; }
     [[nodiscard]] const std::vector<std::string>& output_arrays() const { return output_arrays_; }
@@ -30,7 +34,9 @@ private:
                            const MakeOutput& make_output) const;
 
     std::string name_;
-    std::unique_ptr<Model> model_;
+    std::string hash_;
+    Precision precision_;
+    std::shared_ptr<const Model> model_;
     std::vector<std::string> input_arrays_;
     std::vector<std::string> output_arrays_;
 };

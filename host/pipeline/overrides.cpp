@@ -69,12 +69,14 @@ void replace_inputs_and_outputs(PipelineSpec& spec, const Overrides& overrides) 
     for (const auto& option : overrides.models) replace_model(spec, option);
 }
 
-void add_drawing(PipelineSpec& spec, const RuntimeLayout& layout) {
+void add_drawing(PipelineSpec& spec, const RuntimeLayout& layout, bool only_for_previews) {
     const auto draws = [](const ScriptSpec* script) {
         return script->name == "draw" || script->file.stem() == "draw";
     };
     if (spec.draw && std::ranges::none_of(spec.scripts(), draws)) {
-        spec.stages.push_back({find_script("draw", {}, layout)});
+        auto script = find_script("draw", {}, layout, *spec.snapshot);
+        script.only_for_previews = only_for_previews;
+        spec.stages.push_back({std::move(script)});
     }
 }
 

@@ -20,7 +20,7 @@ struct Overrides {
 void replace_inputs_and_outputs(PipelineSpec& spec, const Overrides& overrides);
 
 /// Appends the shipped `draw` stage, unless the pipeline has one or says `draw: false`.
-void add_drawing(PipelineSpec& spec, const RuntimeLayout& layout);
+void add_drawing(PipelineSpec& spec, const RuntimeLayout& layout, bool only_for_previews);
 
 /// A setting holds for every source, whatever the file gave each. Throws InputError.
 void apply_settings(PipelineSpec& spec, std::span<const std::string> settings);

@@ -3,47 +3,71 @@
 #include "core/log.hpp"
 #include "pipeline/download_stages.hpp"
 
+#include <algorithm>
+
 namespace kernhost {
+namespace {
+
+/// Enough to keep a GPU busy while the host finishes one batch and starts the next.
+constexpr std::size_t usual_lanes = 2;
+/// A model that takes one frame at a time fills a GPU only by running several times at once.
+constexpr std::size_t most_lanes = 8;
+
+void close_batch(Batch& batch) {
+    auto& lane = batch.lane();
+    for (auto& frame : batch.frames()) {
+        // Here, so that the threads that finish the batch never need the interpreter.
+        frame.script_meta.reset();
+        frame.image.buffer->begin_use(lane.stream(), Access::write);
+    }
+    lane.join_arrays();
+    lane.stream()->record(lane.done());
+}
+
+} // namespace
 
 Pipeline::Pipeline(const PipelineSpec& spec, std::shared_ptr<Context> context,
-                   const MakeScriptLoader& make_loader, const PipelineOptions& options)
-    : parts_{.context = std::move(context),
-             .snapshot = std::make_shared<Snapshot>(),
-             .sources = spec.sources},
-      schedule_(options.replay) {
-    if (!spec.text.empty()) parts_.snapshot->add(spec.file, spec.text);
+                   const MakeScriptLoader& make_loader, const PipelineOptions& options,
+                   const Pipeline* running)
+    : parts_{.context = std::move(context), .snapshot = spec.snapshot, .sources = spec.sources},
+      schedule_(options.replay && !parts_.context->debug) {
+    const auto loaded_models = running != nullptr ? running->parts_.models : parts_.models;
     for (const auto& model : spec.models) {
-        parts_.models.push_back(
-            std::make_shared<PipelineModel>(model, *parts_.context, *parts_.snapshot));
+        parts_.models.push_back(std::make_shared<PipelineModel>(model, *parts_.context,
+                                                                *parts_.snapshot, loaded_models));
     }
     loader_ = make_loader(parts_);
     add_stages(spec.stages);
-    schedule_.add({}, make_results_download());
-    if (options.download_pictures) schedule_.add({}, make_picture_download());
+    add_downloads(spec, options.pictures);
+    if (running != nullptr) loader_->prepare_like(*running->loader_);
 
-    const auto& resources = parts_.context->resources;
-    while (lanes_.size() < options.lanes) {
-        lanes_.push_back(std::make_unique<Lane>(resources, resources.device->make_stream()));
-        for (const auto& model : parts_.models) lanes_.back()->runner(model->model());
-    }
+    const bool on_gpu = parts_.context->on_gpu();
+    const bool models_batch = std::ranges::all_of(parts_.models, &PipelineModel::takes_batches);
+    batch_rules_ = BatchRules(spec, models_batch, on_gpu);
+    const bool spreads = on_gpu && !parts_.models.empty() && batch_rules_.cohort_of(0).empty();
+    const auto suitable =
+        spreads ? std::clamp(spec.sources.size() / 2, usual_lanes, most_lanes) : usual_lanes;
+    add_lanes(options.lanes.value_or(spec.batching.lanes.value_or(suitable)), running);
+    version_ = parts_.snapshot->hash();
 }
 
 Pipeline::~Pipeline() {
-    // Models and kernels must outlive the work that a failed batch left behind.
+    // Not the streams, on which a later version may be capturing a graph.
     try {
-        for (const auto& lane : lanes_) lane->stream()->synchronize();
+        for (const auto& lane : lanes_) lane->done().synchronize();
     } catch (const std::exception& error) {
         log::debug("while closing a pipeline: {}", std::string_view(error.what()));
     }
 }
 
 void Pipeline::add_stages(const std::vector<StageSpec>& stages) {
-    for (const auto& [kind] : stages) {
+    for (const auto& [kind, on_error] : stages) {
         if (const auto* script = std::get_if<ScriptSpec>(&kind)) {
-            schedule_.add(script->name, loader_->load(*script));
+            if (!script->only_for_previews) add_script(*script, on_error);
         } else if (const auto* use = std::get_if<ModelUse>(&kind)) {
             const auto& model = parts_.models[use->model];
-            schedule_.add(model->name(), make_model_stage(model));
+            schedule_.add(model->name(), make_model_stage(model), on_error);
+            stage_files_.push_back({model->name(), model->model().info().file, model->hash()});
         } else {
             const auto& group = std::get<GroupSpec>(kind);
             schedule_.begin_group(group);
@@ -53,18 +77,66 @@ void Pipeline::add_stages(const std::vector<StageSpec>& stages) {
     }
 }
 
-std::unique_ptr<Batch> Pipeline::submit(Lane& lane, std::vector<Frame> frames) {
-    lane.release_kept_arrays();
-    auto batch = std::make_unique<Batch>(context(), lane, std::move(frames));
-    schedule_.run(*batch);
-    for (auto& frame : batch->frames()) {
-        // Here, so that the threads that finish the batch never need the interpreter.
-        frame.script_meta.reset();
-        frame.image.buffer->begin_use(lane.stream(), Access::write);
+void Pipeline::add_script(const ScriptSpec& script, OnError on_error) {
+    schedule_.add(script.name, loader_->load(script), on_error);
+    // A test may give the stage itself, with no file.
+    const auto hash = script.file.empty() ? "" : parts_.snapshot->version_of(script.file).hash;
+    stage_files_.push_back({script.name, script.file, hash});
+}
+
+void Pipeline::add_downloads(const PipelineSpec& spec, PictureUse pictures) {
+    schedule_.add({}, make_results_download(), OnError::rollback);
+    if (pictures == PictureUse::never) return;
+    if (pictures == PictureUse::previews) schedule_.begin_group({.only_for_previews = true});
+    for (const auto& stage : spec.stages) {
+        const auto* script = std::get_if<ScriptSpec>(&stage.kind);
+        if (script != nullptr && script->only_for_previews) add_script(*script, OnError::skip);
     }
-    lane.join_arrays();
-    lane.stream()->record(lane.done());
-    return batch;
+    schedule_.add({}, make_picture_download(), OnError::rollback);
+    if (pictures == PictureUse::previews) schedule_.end_group();
+}
+
+void Pipeline::add_lanes(std::size_t count, const Pipeline* running) {
+    const auto& resources = parts_.context->resources;
+    if (running != nullptr) count = running->lanes_.size();
+    while (lanes_.size() < count) {
+        const auto* earlier = running != nullptr ? running->lanes_[lanes_.size()].get() : nullptr;
+        auto& lane = *lanes_.emplace_back(std::make_unique<Lane>(
+            resources, earlier != nullptr ? earlier->stream() : resources.device->make_stream()));
+        for (const auto& model : parts_.models) lane.add_model(model->model(), earlier);
+    }
+}
+
+std::map<std::string, StageTime> Pipeline::stage_times(const Batch& batch) const {
+    std::map<std::string, StageTime> named;
+    for (const auto& [stage, time] : batch.timer->times()) {
+        if (const auto& name = schedule_.name_of(stage); !name.empty()) named[name] = time;
+    }
+    return named;
+}
+
+void Pipeline::submit(Batch& batch) {
+    batch.lane().release_kept_arrays();
+    schedule_.run(batch);
+    close_batch(batch);
+}
+
+void Pipeline::abandon(Batch& batch) {
+    batch.timer.reset();
+    for (auto& frame : batch.frames()) frame.arrays.clear();
+    close_batch(batch);
+}
+
+void Pipeline::share_model_arrays(const Pipeline& earlier) {
+    for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
+        lanes_[lane]->share_model_arrays(*earlier.lanes_.at(lane));
+    }
+}
+
+void Pipeline::copy_state(const Pipeline& earlier, std::span<const Frame> frames) {
+    std::vector<std::size_t> sources;
+    for (const auto& frame : frames) sources.push_back(frame.source->number);
+    loader_->copy_state(*earlier.loader_, sources);
 }
 
 void Pipeline::wait(Batch& batch) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pipeline/batch_rules.hpp"
 #include "pipeline/model_stage.hpp"
 #include "pipeline/schedule.hpp"
 
@@ -13,49 +14,87 @@ struct PipelineParts {
     std::vector<SourceSpec> sources;
 };
 
-/// Turns one pipeline's scripts into stages. The bindings implement it.
+/// Turns one pipeline's scripts into stages, and holds their state. The bindings implement it.
 class ScriptLoader : Immovable {
 public:
     virtual ~ScriptLoader() = default;
 
     /// Imports the script, checks its params and runs its set-up. Throws InputError.
     virtual std::unique_ptr<Stage> load(const ScriptSpec& script) = 0;
+
+    // In these, `earlier` is another version's loader, and stages are matched by name.
+
+    /// Runs the set-up for the pixel formats that `earlier` has met. Throws InputError.
+    virtual void prepare_like(const ScriptLoader& earlier) = 0;
+    /// Gives the stages copies of its state for those sources.
+    virtual void copy_state(const ScriptLoader& earlier, std::span<const std::size_t> sources) = 0;
+    /// Gives them the state itself, for all sources.
+    virtual void take_state(const ScriptLoader& earlier) = 0;
 };
 
 using MakeScriptLoader = std::function<std::unique_ptr<ScriptLoader>(const PipelineParts&)>;
 
+/// When a frame's final picture is brought to the host.
+enum class PictureUse : std::uint8_t { never, previews, always };
+
 struct PipelineOptions {
-    /// Two are enough to keep a GPU busy while the host finishes one frame and starts the next.
-    std::size_t lanes = 2;
+    /// Empty for what suits the pipeline.
+    std::optional<std::size_t> lanes;
     bool replay = true;
-    bool download_pictures = false;
+    PictureUse pictures = PictureUse::never;
 };
 
 /// One loaded version of a pipeline: its files, stages, models and lanes.
 class Pipeline : Immovable {
 public:
-    /// Loads and compiles everything. Throws InputError.
+    /// Loads and compiles everything. Throws InputError. Beside a `running` version, it has the
+    /// same lanes' streams, so that the sessions of unchanged models serve both.
     Pipeline(const PipelineSpec& spec, std::shared_ptr<Context> context,
-             const MakeScriptLoader& make_loader, const PipelineOptions& options);
+             const MakeScriptLoader& make_loader, const PipelineOptions& options,
+             const Pipeline* running = nullptr);
     ~Pipeline();
 
     [[nodiscard]] Context& context() const { return *parts_.context; }
-    [[nodiscard]] std::string version() const { return parts_.snapshot->hash(); }
+    [[nodiscard]] const Snapshot& snapshot() const { return *parts_.snapshot; }
+    [[nodiscard]] const std::string& version() const { return version_; }
+    /// In running order.
+    [[nodiscard]] const std::vector<StageFile>& stage_files() const { return stage_files_; }
     [[nodiscard]] const std::vector<std::unique_ptr<Lane>>& lanes() const { return lanes_; }
+    [[nodiscard]] const BatchRules& batch_rules() const { return batch_rules_; }
     [[nodiscard]] const ScheduleCounts& counts() const { return schedule_.counts(); }
+    /// Of a batch that had a timer and has finished.
+    [[nodiscard]] std::map<std::string, StageTime> stage_times(const Batch& batch) const;
 
-    /// Queues all the work for `frames` on an idle lane. One thread at a time may call it.
-    std::unique_ptr<Batch> submit(Lane& lane, std::vector<Frame> frames);
-    /// Waits for that work, on any thread. The lane is idle once the batch is destroyed.
+    // One thread at a time may call these, for this version and `earlier` together.
+
+    /// Queues all the work for a batch, whose lane must be idle. If a stage throws, its frames say
+    /// which, and the batch must be abandoned.
+    void submit(Batch& batch);
+    /// Leaves the frames with no results, ready to be waited for.
+    static void abandon(Batch& batch);
+    /// Takes on the arrays that the shared models' graphs are tied to.
+    void share_model_arrays(const Pipeline& earlier);
+    void copy_state(const Pipeline& earlier, std::span<const Frame> frames);
+    void take_state(const Pipeline& earlier) { loader_->take_state(*earlier.loader_); }
+    /// From now on, every frame goes alone.
+    void stop_batching() { batch_rules_ = {}; }
+
+    /// Waits for a batch's work, on any thread. Its lane is idle once it is destroyed.
     static void wait(Batch& batch);
 
 private:
     void add_stages(const std::vector<StageSpec>& stages);
+    void add_script(const ScriptSpec& script, OnError on_error);
+    void add_downloads(const PipelineSpec& spec, PictureUse pictures);
+    void add_lanes(std::size_t count, const Pipeline* running);
 
     PipelineParts parts_;
     std::unique_ptr<ScriptLoader> loader_;
     Schedule schedule_;
     std::vector<std::unique_ptr<Lane>> lanes_;
+    std::vector<StageFile> stage_files_;
+    BatchRules batch_rules_;
+    std::string version_;
 };
 
 } // namespace kernhost

@@ -31,17 +31,39 @@ bool has_scheme(std::string_view uri) {
            uri.starts_with("gst:") || uri.starts_with("${");
 }
 
+/// Makes the output's own path, or those in a server's options, start at `folder`.
+std::string resolve_output(std::string target, const fs::path& folder) {
+    if (target == "-" || target.starts_with("-?")) return target;
+    if (!has_scheme(target)) return resolve_path(target, folder);
+    for (const std::string_view option : {"ca=", "cert=", "key=", "spool="}) {
+        const auto mark = std::min(target.find(formatted("?{}", option)),
+                                   target.find(formatted("&{}", option), target.find('?')));
+        if (mark == std::string::npos) continue;
+        const auto value = mark + 1 + option.size();
+        if (std::string_view("/$&").find(target[value]) != std::string_view::npos) continue;
+        const bool is_home = target.compare(value, 2, "~/") == 0;
+        std::string start;
+        for (const char letter : resolve_path(is_home ? "~/" : "", folder).string()) {
+            const bool is_special = std::string_view("%&$@").find(letter) != std::string_view::npos;
+            start += is_special ? formatted("%{:02X}", letter) : std::string(1, letter);
+        }
+        target.replace(value, is_home ? 2 : 0, start);
+    }
+    return target;
+}
+
 class Reader {
 public:
-    Reader(const fs::path& file, const RuntimeLayout& layout)
-        : spec_{.file = file, .text = read_file(file)}, folder_(file.parent_path()),
-          layout_(layout), yaml_(file.string(), spec_.text) {}
+    Reader(const fs::path& file, const RuntimeLayout& layout, std::shared_ptr<Snapshot> snapshot)
+        : spec_{.file = file, .snapshot = std::move(snapshot)}, folder_(file.parent_path()),
+          layout_(layout), yaml_(file.string(), *spec_.snapshot->read(file)) {}
 
     PipelineSpec read() && {
         if (yaml_.root().IsNull()) yaml_.fail(yaml_.root(), "the pipeline file is empty");
         check_version();
-        auto fields = yaml_.fields(yaml_.root(), "a pipeline",
-                                   {"version", "sources", "stages", "models", "outputs", "draw"});
+        auto fields =
+            yaml_.fields(yaml_.root(), "a pipeline",
+                         {"version", "sources", "stages", "models", "outputs", "draw", "batching"});
         if (!fields.contains("stages")) yaml_.fail(yaml_.root(), "a pipeline needs 'stages:'");
         spec_.stages = stages(fields["stages"]);
         for (const auto& [name, value] : yaml_.entries(fields["models"], "'models'")) {
@@ -49,11 +71,10 @@ public:
         }
         for (const auto& node : yaml_.list(fields["sources"], "'sources'")) add_source(node);
         for (const auto& node : yaml_.list(fields["outputs"], "'outputs'")) {
-            const auto target = yaml_.text(node, "an output");
-            const bool is_path = target != "-" && !has_scheme(target);
-            spec_.outputs.push_back(is_path ? resolve_path(target, folder_).string() : target);
+            spec_.outputs.push_back(resolve_output(yaml_.text(node, "an output"), folder_));
         }
         if (fields.contains("draw")) spec_.draw = yaml_.flag(fields["draw"], "'draw'");
+        spec_.batching = batching(fields["batching"]);
         return std::move(spec_);
     }
 
@@ -75,7 +96,7 @@ private:
         for (const auto& node : yaml_.list(list, "'stages'")) {
             const auto keys = yaml_.fields(node, "a stage",
                                            {"script", "model", "stages", "name", "params", "inputs",
-                                            "outputs", "precision", "every", "when"});
+                                            "outputs", "precision", "every", "when", "on_error"});
             if (keys.count("script") + keys.count("model") + keys.count("stages") != 1) {
                 yaml_.fail(node, "a stage needs exactly one of 'script:', 'model:' and 'stages:'");
             }
@@ -83,19 +104,47 @@ private:
                 yaml_.fail(node, "'every' and 'when' belong to a group: put the stage under its "
                                  "own 'stages:'");
             }
-            if (keys.contains("script")) found.push_back({script(node)});
-            if (keys.contains("model")) found.push_back({model_stage(node)});
+            if (keys.contains("script")) found.push_back({script(node), on_error(keys)});
+            if (keys.contains("model")) found.push_back({model_stage(node), on_error(keys)});
             if (keys.contains("stages")) found.push_back({group(node)});
         }
         return found;
     }
 
+    [[nodiscard]] OnError on_error(const Fields& fields) const {
+        if (!fields.contains("on_error")) return OnError::rollback;
+        const auto& node = fields.at("on_error");
+        const auto* found =
+            std::ranges::find(on_error_names, lower_case(yaml_.text(node, "'on_error'")));
+        if (found == on_error_names.end()) yaml_.fail(node, "'on_error' is rollback, skip or stop");
+        return static_cast<OnError>(found - on_error_names.begin());
+    }
+
+    [[nodiscard]] BatchingSpec batching(const YAML::Node& node) const {
+        const auto fields = yaml_.fields(node, "'batching'", {"size", "wait_ms", "lanes"});
+        const auto number = [&](const std::string& key, std::int64_t least, std::int64_t most) {
+            const auto value = yaml_.integer(fields.at(key), formatted("'{}'", key));
+            if (value < least || value > most) {
+                yaml_.fail(fields.at(key),
+                           formatted("'{}' must be from {} to {}", key, least, most));
+            }
+            return value;
+        };
+        BatchingSpec spec;
+        if (fields.contains("size")) spec.size = number("size", 1, 256);
+        if (fields.contains("lanes")) spec.lanes = number("lanes", 1, 32);
+        if (fields.contains("wait_ms"))
+            spec.wait = std::chrono::milliseconds(number("wait_ms", 0, 1000));
+        return spec;
+    }
+
     ScriptSpec script(const YAML::Node& node) {
-        auto fields = yaml_.fields(node, "a script stage", {"script", "name", "params"});
+        auto fields =
+            yaml_.fields(node, "a script stage", {"script", "name", "params", "on_error"});
         const auto name = yaml_.text(fields["script"], "'script'");
         ScriptSpec spec;
         try {
-            spec = find_script(name, folder_, layout_);
+            spec = find_script(name, folder_, layout_, *spec_.snapshot);
         } catch (const InputError& error) {
             yaml_.fail(fields["script"], error.what());
         }
@@ -108,7 +157,7 @@ private:
 
     ModelUse model_stage(const YAML::Node& node) {
         auto fields = yaml_.fields(node, "a model stage",
-                                   {"model", "name", "inputs", "outputs", "precision"});
+                                   {"model", "name", "inputs", "outputs", "precision", "on_error"});
         auto name = fields.contains("name") ? yaml_.text(fields["name"], "'name'") : "model";
         if (!fields.contains("name") && names_.contains(name)) {
             name += std::to_string(spec_.models.size() + 1);
@@ -217,11 +266,12 @@ SourceSpec make_source(const std::string& uri, const fs::path& folder) {
 }
 
 ScriptSpec find_script(const std::string& script, const fs::path& folder,
-                       const RuntimeLayout& layout) {
+                       const RuntimeLayout& layout, Snapshot& snapshot) {
     const bool is_bare_name = script.find_first_of("./") == std::string::npos;
     const auto file =
         is_bare_name ? layout.scripts() / (script + ".py") : resolve_path(script, folder);
-    if (is_file(file)) return {.name = file.stem().string(), .file = file, .origin = file.string()};
+    if (snapshot.find(file))
+        return {.name = file.stem().string(), .file = file, .origin = file.string()};
     if (!is_bare_name) {
         auto nearby = stems_in(file.parent_path(), ".py");
         for (auto& name : nearby) name += ".py";
@@ -236,18 +286,21 @@ ScriptSpec find_script(const std::string& script, const fs::path& folder,
                      suggestion(script, stems_in(layout.scripts(), ".py")));
 }
 
-PipelineSpec read_pipeline(const std::string& pipeline, const RuntimeLayout& layout) {
+PipelineSpec read_pipeline(const std::string& pipeline, const RuntimeLayout& layout,
+                           const std::shared_ptr<Snapshot>& snapshot) {
     if (lower_case(pipeline).ends_with(".py")) {
-        return {.file = pipeline, .stages = {{find_script(pipeline, {}, layout)}}};
+        return {.file = pipeline,
+                .snapshot = snapshot,
+                .stages = {{find_script(pipeline, {}, layout, *snapshot)}}};
     }
     const bool is_bare_name = pipeline.find_first_of("./") == std::string::npos;
     const auto shipped = layout.pipelines() / (pipeline + ".yaml");
-    if (is_bare_name && is_file(shipped)) return Reader(shipped, layout).read();
+    if (is_bare_name && is_file(shipped)) return Reader(shipped, layout, snapshot).read();
     if (is_bare_name && !is_file(pipeline)) {
         throw InputError("'{}' is neither a file nor a shipped pipeline{}", pipeline,
                          suggestion(pipeline, stems_in(layout.pipelines(), ".yaml")));
     }
-    return Reader(resolve_path(pipeline, {}), layout).read();
+    return Reader(resolve_path(pipeline, {}), layout, snapshot).read();
 }
 
 } // namespace kernhost

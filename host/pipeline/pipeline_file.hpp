@@ -7,11 +7,12 @@ namespace kernhost {
 
 /// Reads a YAML file, a shipped pipeline by name, or a script as a pipeline of that one stage.
 /// Throws InputError with the file and the line.
-PipelineSpec read_pipeline(const std::string& pipeline, const RuntimeLayout& layout);
+PipelineSpec read_pipeline(const std::string& pipeline, const RuntimeLayout& layout,
+                           const std::shared_ptr<Snapshot>& snapshot);
 
 /// A user's script, relative to `folder`, or a shipped one by name. Throws InputError.
 ScriptSpec find_script(const std::string& script, const fs::path& folder,
-                       const RuntimeLayout& layout);
+                       const RuntimeLayout& layout, Snapshot& snapshot);
 
 /// Expands "~" and starts a relative path at `folder`.
 fs::path resolve_path(const std::string& path, const fs::path& folder);

@@ -48,33 +48,31 @@ Program::Program(Device& device, const Recording& recording, std::span<const Fra
 }
 
 void Program::add_pieces(Device& device, const Recording& recording) {
-    std::vector<Command> commands;
-    const auto close_graph = [&] {
-        if (!commands.empty()) pieces_.back().graph = device.make_graph(commands);
-        commands.clear();
-    };
     for (std::size_t index = 0; index < recording.operations.size(); ++index) {
         if (is_needless_restore(recording, index)) continue;
         const auto& operation = recording.operations[index];
+        const auto stage = recording.stages[index];
         const auto* command = std::get_if<Command>(&operation.work);
-        if (command == nullptr) close_graph();
-        if (commands.empty()) pieces_.emplace_back().stages.first = recording.stages[index];
-
+        if (command == nullptr || pieces_.empty() || pieces_.back().call) {
+            pieces_.emplace_back().stages.first = stage;
+        }
         auto& piece = pieces_.back();
-        piece.stages.last = recording.stages[index];
-        add_operands(piece, operation, commands.size(), recording);
+        piece.stages.last = stage;
+        add_operands(piece, operation, recording);
         if (command != nullptr) {
-            commands.push_back(*command);
+            piece.commands.push_back(*command);
+            piece.command_stages.push_back(stage);
         } else {
             piece.call = std::get<HostCall>(operation.work);
         }
     }
-    close_graph();
+    for (auto& piece : pieces_) {
+        if (!piece.call) piece.graph = device.make_graph(piece.commands);
+    }
 }
 
-void Program::add_operands(Piece& piece, const Operation& operation, std::size_t node,
-                           const Recording& recording) {
-    PatchedLaunch patched{.node = node};
+void Program::add_operands(Piece& piece, const Operation& operation, const Recording& recording) {
+    PatchedLaunch patched{.node = piece.commands.size()};
     for (const auto& operand : operation.operands) {
         const auto frame = frame_holding(operand.buffer, recording);
         if (!frame) {
@@ -86,9 +84,9 @@ void Program::add_operands(Piece& piece, const Operation& operation, std::size_t
             }
             buffers_.insert(operand.buffer.get());
         } else if (operand.form != Operand::Form::indirect) {
-            patched.arguments = std::get<Launch>(std::get<Command>(operation.work)).arguments;
+            const auto& arguments = std::get<Launch>(std::get<Command>(operation.work)).arguments;
             DevicePtr address = 0;
-            std::memcpy(&address, &patched.arguments[operand.argument_offset], sizeof address);
+            std::memcpy(&address, &arguments[operand.argument_offset], sizeof address);
             patched.relocations.push_back({*frame, operand.form, operand.argument_offset,
                                            address - operand.buffer->address()});
         }
@@ -105,7 +103,8 @@ Program::ImageReference Program::refer_to(const Image& image, const Recording& r
 bool Program::fits(const Batch& batch) const { return guard_.accepts(batch.frames()); }
 
 void Program::patch(Piece& piece, std::span<const Image> incoming) {
-    for (auto& [node, arguments, relocations] : piece.patches) {
+    for (const auto& [node, relocations] : piece.patches) {
+        auto& arguments = std::get<Launch>(piece.commands[node]).arguments;
         for (const auto& [frame, form, argument_offset, picture_offset] : relocations) {
             if (form == Operand::Form::image) {
                 const auto descriptor = incoming[frame].descriptor();
@@ -117,6 +116,18 @@ void Program::patch(Piece& piece, std::span<const Image> incoming) {
         }
         piece.graph->set_arguments(node, arguments);
     }
+}
+
+void Program::submit(const Piece& piece, Stream& stream, std::optional<StageTimer>& timer) {
+    if (!timer) {
+        stream.submit(*piece.graph);
+        return;
+    }
+    for (std::size_t node = 0; node < piece.commands.size(); ++node) {
+        timer->enter(piece.command_stages[node]);
+        stream.submit(piece.commands[node]);
+    }
+    timer->enter(std::nullopt);
 }
 
 void Program::run(Batch& batch, StageOrder& order) {
@@ -141,12 +152,14 @@ void Program::run(Batch& batch, StageOrder& order) {
     with_operands(stream, pictures, [&] {
         for (auto& piece : pieces_) {
             if (piece.call) {
+                if (batch.timer) batch.timer->enter(piece.stages.first);
                 with_operands(stream, piece.operands, piece.call);
+                if (batch.timer) batch.timer->enter(std::nullopt);
                 continue;
             }
             patch(piece, incoming);
             order.before(lane, piece.stages);
-            with_operands(stream, piece.operands, [&] { stream->submit(*piece.graph); });
+            with_operands(stream, piece.operands, [&] { submit(piece, *stream, batch.timer); });
             order.after(lane, piece.stages);
         }
     });

@@ -6,6 +6,7 @@
 namespace kernhost {
 
 class Batch;
+class StageTimer;
 
 /// A recording made ready to replay on its lane: graphs, with the model runs between them.
 /// It holds no frame's picture; each replay points the graphs at the new ones.
@@ -16,6 +17,9 @@ public:
 
     [[nodiscard]] bool fits(const Batch& batch) const;
     [[nodiscard]] bool uses(const Buffer& buffer) const { return buffers_.contains(&buffer); }
+    [[nodiscard]] bool is_tied_to(const SourceState& source) const {
+        return guard_.is_tied_to(source);
+    }
 
     /// Queues the work, and leaves the frames as the stages would have.
     void run(Batch& batch, StageOrder& order);
@@ -35,7 +39,6 @@ private:
     };
     struct PatchedLaunch {
         std::size_t node = 0;
-        std::vector<std::byte> arguments;
         std::vector<Relocation> relocations;
     };
     /// A graph or a host call.
@@ -45,6 +48,9 @@ private:
         StageRange stages;
         std::vector<Operand> operands;
         std::vector<PatchedLaunch> patches;
+        /// The graph's nodes, and the stage of each.
+        std::vector<Command> commands;
+        std::vector<std::size_t> command_stages;
     };
     struct Table {
         Array descriptors;
@@ -56,10 +62,10 @@ private:
     };
 
     void add_pieces(Device& device, const Recording& recording);
-    void add_operands(Piece& piece, const Operation& operation, std::size_t node,
-                      const Recording& recording);
+    void add_operands(Piece& piece, const Operation& operation, const Recording& recording);
     ImageReference refer_to(const Image& image, const Recording& recording);
     static void patch(Piece& piece, std::span<const Image> incoming);
+    static void submit(const Piece& piece, Stream& stream, std::optional<StageTimer>& timer);
 
     ReplayGuard guard_;
     std::vector<Piece> pieces_;

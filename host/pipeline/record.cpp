@@ -6,6 +6,8 @@
 #include "pipeline/host_values.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <ctime>
 
 namespace kernhost {
 namespace {
@@ -22,6 +24,24 @@ std::string meta_of(const Frame& frame) {
     return frame.meta_json == "{}" ? reports : merged_json_objects(frame.meta_json, reports);
 }
 
+/// RFC 3339, to the millisecond, and quoted.
+std::string utc_text(double seconds) {
+    const auto milliseconds = std::llround(seconds * 1000);
+    const std::time_t whole = milliseconds / 1000;
+    std::tm parts{};
+    gmtime_r(&whole, &parts);
+    return formatted(R"("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z")", parts.tm_year + 1900,
+                     parts.tm_mon + 1, parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec,
+                     milliseconds % 1000);
+}
+
+std::string error_json(const FrameError& error) {
+    const auto first_line = std::string_view(error.message).substr(0, error.message.find('\n'));
+    return formatted(R"({{"stage":{},"action":"{}","message":{}}})", json_string(error.stage),
+                     on_error_names.at(static_cast<std::size_t>(error.action)),
+                     json_string(first_line));
+}
+
 } // namespace
 
 FrameResult make_result(const Frame& frame) {
@@ -29,7 +49,9 @@ FrameResult make_result(const Frame& frame) {
                        .index = frame.index,
                        .time = frame.time,
                        .picture_file = frame.picture_file,
-                       .picture = frame.download};
+                       .picture = frame.download,
+                       .place = frame.place,
+                       .wants_preview = frame.wants_preview};
     const auto& source = frame.source->spec;
     const bool by_own_path = !frame.picture_file.empty() && !source.has_own_name;
     auto& out = result.record;
@@ -37,6 +59,8 @@ FrameResult make_result(const Frame& frame) {
                     json_string(by_own_path ? frame.picture_file.string() : source.name),
                     frame.index);
     append_json(out, frame.time);
+    if (frame.timestamp) out += R"(,"timestamp":)" + utc_text(*frame.timestamp);
+    if (frame.dropped_before > 0) out += formatted(R"(,"dropped":{})", frame.dropped_before);
     if (!frame.picture_file.empty() && source.has_own_name) {
         out += R"(,"file":)" + json_string(frame.picture_file.string());
     }
@@ -49,6 +73,7 @@ FrameResult make_result(const Frame& frame) {
         std::ranges::transform(frame.skipped, std::back_inserter(names), json_string);
         out += R"(,"skipped":[)" + joined(names, ",") + "]";
     }
+    if (frame.error) out += R"(,"error":)" + error_json(*frame.error);
     out += '}';
     return result;
 }

@@ -33,4 +33,9 @@ bool ReplayGuard::accepts(std::span<const Frame> frames) const {
     return std::ranges::equal(frames_, frames, &Expected::accepts);
 }
 
+bool ReplayGuard::is_tied_to(const SourceState& source) const {
+    return std::ranges::any_of(
+        frames_, [&](const Expected& frame) { return frame.source.get() == &source; });
+}
+
 } // namespace kernhost

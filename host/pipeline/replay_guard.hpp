@@ -11,6 +11,7 @@ public:
     explicit ReplayGuard(const Recording& recording);
 
     [[nodiscard]] bool accepts(std::span<const Frame> frames) const;
+    [[nodiscard]] bool is_tied_to(const SourceState& source) const;
 
 private:
     struct Expected {

@@ -3,32 +3,51 @@
 #include "core/bounded_queue.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "pipeline/error_policy.hpp"
+#include "pipeline/frame_queues.hpp"
 #include "pipeline/record.hpp"
 
-#include <thread>
+#include <algorithm>
 
 namespace kernhost {
 namespace {
 
-constexpr std::size_t decoded_ahead = 4;
-constexpr std::size_t results_ahead = 8;
-/// Further sources, as when a shell expands *.jpg, wait for an earlier one to end.
-constexpr std::size_t max_readers = 64;
+using Feeds = std::span<const std::unique_ptr<SourceFeed>>;
+using Sinks = std::span<const std::unique_ptr<Sink>>;
+
+constexpr std::size_t results_ahead = 16;
+/// Further files, as when a shell expands *.jpg, wait for an earlier one to end.
+constexpr std::size_t max_file_readers = 64;
+/// In hang timeouts: the first frames load libraries and tune models.
+constexpr double first_frames_allowance = 4;
+constexpr std::chrono::milliseconds monitor_interval{50};
+constexpr int intervals_between_figures = 10;
+
+bool is_live(const std::unique_ptr<SourceFeed>& feed) { return feed->summary().live; }
+
+struct InFlight {
+    /// First, so that it outlives the batch on its lane.
+    std::shared_ptr<Pipeline> pipeline;
+    std::size_t lane = 0;
+    std::unique_ptr<Batch> batch;
+};
 
 class Run {
 public:
-    Run(Pipeline& pipeline, std::span<SourceFeed> feeds,
-        std::span<const std::unique_ptr<Sink>> sinks, const std::atomic<bool>& stop)
-        : pipeline_(pipeline), feeds_(feeds), sinks_(sinks), stop_(stop),
-          idle_lanes_(pipeline.lanes().size()), in_flight_(pipeline.lanes().size()) {
-        for (const auto& lane : pipeline.lanes()) idle_lanes_.push(lane.get());
+    Run(Versions& versions, Feeds feeds, Sinks sinks, RunControl& control, std::size_t lanes)
+        : versions_(versions), feeds_(feeds), sinks_(sinks), control_(control),
+          errors_(versions, std::ranges::any_of(feeds, is_live)), decoded_(feeds.size()),
+          idle_lanes_(lanes), in_flight_(lanes) {
+        for (std::size_t lane = 0; lane < lanes; ++lane) idle_lanes_.push(lane);
     }
 
     void to_the_end() {
         {
+            const std::jthread monitoring([&](const std::stop_token& stop) { monitor(stop); });
             const std::jthread writer([&] { guarded(&Run::write_results); });
             const std::jthread finisher([&] {
                 guarded(&Run::finish_batches);
+                in_flight_.close();
                 results_.close();
             });
             const std::jthread reading([&] { guarded(&Run::read_sources); });
@@ -42,6 +61,7 @@ public:
                 note_failure();
             }
         }
+        report_figures();
         if (failure_) std::rethrow_exception(failure_);
     }
 
@@ -52,54 +72,140 @@ private:
         } catch (...) {
             note_failure();
             // Stops what feeds the failed part; what it has already passed on is finished.
+            abandoned_ = true;
             decoded_.close();
             idle_lanes_.close();
             if (work == &Run::write_results) results_.close();
-            abandoned_ = true;
         }
     }
 
     void note_failure() {
-        const std::scoped_lock lock(mutex_);
-        if (!failure_) failure_ = std::current_exception();
+        {
+            const std::scoped_lock lock(mutex_);
+            if (!failure_) failure_ = std::current_exception();
+        }
+        // A fault shows first in whichever call comes next, and then in all of them.
+        try {
+            std::ignore = versions_.running()->context().default_stream->idle();
+        } catch (const Error& fault) {
+            if (!faulted_.exchange(true)) control_.report(Fault{fault.what()});
+        }
     }
 
     void read_sources() {
-        {
-            std::vector<std::jthread> readers(std::min(feeds_.size(), max_readers));
-            for (auto& reader : readers) reader = std::jthread([&] { read_until_none_left(); });
+        std::vector<std::jthread> readers;
+        std::vector<std::size_t> files;
+        for (std::size_t source = 0; source < feeds_.size(); ++source) {
+            if (is_live(feeds_[source])) {
+                readers.emplace_back([this, source] { read(source); });
+            } else {
+                files.push_back(source);
+            }
         }
-        decoded_.close();
+        std::atomic<std::size_t> taken = 0;
+        for (auto left = std::min(files.size(), max_file_readers); left > 0; --left) {
+            readers.emplace_back([&] {
+                for (auto next = taken++; next < files.size(); next = taken++) read(files[next]);
+            });
+        }
+        readers.clear();
     }
 
-    void read_until_none_left() {
-        const std::function<bool()> stopping = [&] { return stop_ || abandoned_; };
-        for (auto next = next_feed_++; next < feeds_.size(); next = next_feed_++) {
-            try {
-                while (auto frame = feeds_[next].next(stopping)) decoded_.push(std::move(*frame));
-            } catch (...) {
-                note_failure(); // The other sources go on.
+    void read(std::size_t source) {
+        const std::function<bool()> stopping = [&] { return control_.stop || abandoned_; };
+        auto& feed = *feeds_[source];
+        try {
+            while (auto frame = feed.next(stopping)) {
+                if (!feed.summary().live) {
+                    decoded_.push(std::move(*frame));
+                } else if (decoded_.push_live(std::move(*frame))) {
+                    feed.note_drop();
+                }
+            }
+        } catch (...) {
+            note_failure(); // The other sources go on.
+        }
+        decoded_.end(source);
+    }
+
+    void submit_frames() {
+        // The lane first: while it is awaited, the batch grows.
+        while (const auto lane = idle_lanes_.pop()) {
+            auto frames = decoded_.take(versions_.running()->batch_rules());
+            if (frames.empty() || abandoned_) return;
+            versions_.try_candidate(*lane, frames);
+            if (versions_.running()->batch_rules().allows(frames)) {
+                submit(*lane, std::move(frames));
+                continue;
+            }
+            // The version that has just begun cannot take them together.
+            submit(*lane, {frames.front()});
+            for (const auto& frame : std::span(frames).subspan(1)) {
+                if (const auto other = idle_lanes_.pop()) submit(*other, {frame});
             }
         }
     }
 
-    void submit_frames() {
-        while (auto frame = decoded_.pop()) {
-            const auto lane = idle_lanes_.pop();
-            if (!lane || abandoned_) return;
-            in_flight_.push(pipeline_.submit(**lane, {std::move(*frame)}));
+    void submit(std::size_t lane, std::vector<Frame> frames) {
+        const auto pipeline = versions_.running();
+        auto& context = pipeline->context();
+        auto batch = std::make_unique<Batch>(context, *pipeline->lanes()[lane], std::move(frames));
+        for (auto& frame : batch->frames()) {
+            frame.wants_preview = control_.attention.wants_preview(frame.source->number);
         }
+        if (control_.attention.wants_stage_times()) {
+            batch->timer.emplace(context.device(), batch->lane().stream());
+        }
+        try {
+            const auto task = watch(*batch, "a stage");
+            pipeline->submit(*batch);
+            errors_.passed(*batch);
+        } catch (const std::exception& error) {
+            {
+                // If the device has faulted this throws, and the frames are left to the next
+                // worker.
+                const auto task = watch(*batch, "a kernel");
+                Pipeline::abandon(*batch);
+                Pipeline::wait(*batch);
+            }
+            if (!errors_.failed(*pipeline, *batch, error.what())) {
+                if (errors_.any_passed()) in_flight_.push({pipeline, lane, std::move(batch)});
+                throw;
+            }
+        }
+        in_flight_.push({pipeline, lane, std::move(batch)});
+    }
+
+    Watchdog::Task watch(const Batch& batch, std::string_view what) {
+        const auto allowance =
+            frame_allowance(batch.size()) * (any_finished_ ? 1 : first_frames_allowance);
+        const auto& frame = batch.frames().front();
+        return {control_.watchdog, [allowance](double timeouts) { return timeouts > allowance; },
+                [what, index = frame.index, source = frame.source] {
+                    return formatted("{} on frame {} of {}", what, index, source->spec.name);
+                },
+                true};
     }
 
     void finish_batches() {
-        while (auto batch = in_flight_.pop()) {
-            Pipeline::wait(**batch);
-            std::vector<FrameResult> results;
-            for (const auto& frame : (*batch)->frames()) results.push_back(make_result(frame));
-            auto* lane = &(*batch)->lane();
+        std::vector<FrameResult> results;
+        while (auto next = in_flight_.pop()) {
+            auto& [pipeline, lane, batch] = *next;
+            {
+                const auto task = watch(*batch, "a kernel");
+                Pipeline::wait(*batch);
+            }
+            any_finished_ = true;
+            for (const auto& frame : batch->frames()) results.push_back(make_result(frame));
+            if (batch->timer) {
+                const std::scoped_lock lock(mutex_);
+                for (const auto& [name, time] : pipeline->stage_times(*batch)) times_[name] = time;
+            }
             batch.reset();
+            pipeline.reset();
             idle_lanes_.push(lane);
             for (auto& result : results) results_.push(std::move(result));
+            results.clear();
         }
     }
 
@@ -109,33 +215,62 @@ private:
         }
     }
 
-    Pipeline& pipeline_;
-    std::span<SourceFeed> feeds_;
-    std::span<const std::unique_ptr<Sink>> sinks_;
-    const std::atomic<bool>& stop_;
+    void monitor(const std::stop_token& stop) {
+        std::mutex unused;
+        std::unique_lock lock(unused);
+        std::condition_variable_any timer;
+        for (int turn = 1; !stop.stop_requested(); ++turn) {
+            timer.wait_for(lock, stop, monitor_interval, [] { return false; });
+            if (control_.stop || abandoned_) {
+                for (const auto& feed : feeds_) feed->interrupt();
+            }
+            if (turn == intervals_between_figures) {
+                turn = 0;
+                report_figures();
+            }
+        }
+    }
 
-    std::atomic<std::size_t> next_feed_ = 0;
-    BoundedQueue<Frame> decoded_{decoded_ahead};
-    BoundedQueue<Lane*> idle_lanes_;
-    BoundedQueue<std::unique_ptr<Batch>> in_flight_;
+    void report_figures() {
+        Figures figures{.dropped_frames = decoded_.dropped_frames(),
+                        .stage_errors = errors_.errors_by_stage()};
+        for (const auto& feed : feeds_) figures.health.push_back(feed->health());
+        for (const auto& sink : sinks_) figures.lost_frames.merge(sink->losses());
+        {
+            const std::scoped_lock lock(mutex_);
+            figures.stage_times = times_;
+        }
+        control_.report(figures);
+    }
+
+    Versions& versions_;
+    Feeds feeds_;
+    Sinks sinks_;
+    RunControl& control_;
+    ErrorPolicy errors_;
+
+    FrameQueues decoded_;
+    BoundedQueue<std::size_t> idle_lanes_;
+    BoundedQueue<InFlight> in_flight_;
     BoundedQueue<FrameResult> results_{results_ahead};
 
     std::atomic<bool> abandoned_ = false;
+    std::atomic<bool> faulted_ = false;
+    std::atomic<bool> any_finished_ = false;
     std::mutex mutex_;
     std::exception_ptr failure_;
+    std::map<std::string, StageTime> times_;
 };
 
 } // namespace
 
-void run_pipeline(Pipeline& pipeline, std::span<SourceFeed> feeds,
-                  std::span<const std::unique_ptr<Sink>> sinks, const std::atomic<bool>& stop) {
-    std::vector<SourceSummary> summaries;
-    for (const auto& feed : feeds) summaries.push_back(feed.summary());
-    for (const auto& sink : sinks) sink->start(summaries);
-    Run(pipeline, feeds, sinks, stop).to_the_end();
+void run_pipeline(Versions& versions, Feeds feeds, Sinks sinks, RunControl& control) {
+    const auto lanes = versions.running()->lanes().size();
+    Run(versions, feeds, sinks, control, lanes).to_the_end();
 
-    const auto& counts = pipeline.counts();
-    const auto& resources = pipeline.context().resources;
+    const auto pipeline = versions.running();
+    const auto& counts = pipeline->counts();
+    const auto& resources = pipeline->context().resources;
     log::debug("stage calls: {}, recordings: {}, replays: {}, device allocations: {}",
                counts.stage_calls, counts.recordings, counts.replays,
                resources.memory->device_allocations() + resources.pinned->device_allocations());

@@ -1,16 +1,26 @@
 #pragma once
 
-#include "pipeline/pipeline.hpp"
+#include "pipeline/attention.hpp"
+#include "pipeline/reload/versions.hpp"
 #include "pipeline/source_feed.hpp"
 
 namespace kernhost {
 
-/// Takes every frame of `feeds` through the pipeline to the sinks. Decoding, the stages (on the
-/// calling thread), finishing and output overlap, with bounded queues between them.
+/// How a run and whoever started it reach each other. All of it is for any thread.
+struct RunControl : Immovable {
+    std::atomic<bool> stop = false;
+    Attention attention;
+    Watchdog watchdog;
+    ReportEvent report = [](const RunEvent& /*event*/) {};
+};
+
+/// Takes every frame of `feeds` through the running version to the sinks, which have been started.
+/// Decoding, the stages (on the calling thread), finishing and output overlap, with bounded queues
+/// between them.
 ///
 /// Once `stop` is set, the frames already read are finished and the sinks closed. After an error
 /// the same is done for the frames before it, and then the error is thrown.
-void run_pipeline(Pipeline& pipeline, std::span<SourceFeed> feeds,
-                  std::span<const std::unique_ptr<Sink>> sinks, const std::atomic<bool>& stop);
+void run_pipeline(Versions& versions, std::span<const std::unique_ptr<SourceFeed>> feeds,
+                  std::span<const std::unique_ptr<Sink>> sinks, RunControl& control);
 
 } // namespace kernhost

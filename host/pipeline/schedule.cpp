@@ -19,20 +19,26 @@ private:
     Batch& batch_;
 };
 
-std::string place_of(const std::string& stage, const Frame& frame) {
-    const auto where = frame.picture_file.empty()
-                           ? formatted("frame {} of {}", frame.index, frame.source->spec.name)
-                           : frame.picture_file.string();
+std::string place_of(const std::string& stage, const Batch& batch) {
+    const auto& frame = batch.frames().front();
+    auto where = frame.picture_file.empty()
+                     ? formatted("frame {} of {}", frame.index, frame.source->spec.name)
+                     : frame.picture_file.string();
+    if (batch.size() > 1)
+        where = formatted("a batch of {} that starts with {}", batch.size(), where);
+    if (batch.purpose == Batch::Purpose::trial) where = "a copy of " + where;
     return stage.empty() ? formatted("on {}", where)
                          : formatted("the stage '{}' failed on {}", stage, where);
 }
 
 } // namespace
 
-void Schedule::add(std::string name, std::unique_ptr<Stage> stage) {
+void Schedule::add(std::string name, std::unique_ptr<Stage> stage, OnError on_error) {
     const auto number = stages_.size();
     const bool recordable = replay_ && stage->is_static();
-    stages_.push_back({std::move(name), std::move(stage)});
+    const bool for_previews =
+        !open_gates_.empty() && std::get<Gate>(steps_[open_gates_.back()]).only_for_previews;
+    stages_.push_back({std::move(name), std::move(stage), on_error, for_previews});
     if (!recordable) {
         steps_.emplace_back(Direct{number});
     } else if (can_extend_segment_) {
@@ -45,7 +51,8 @@ void Schedule::add(std::string name, std::unique_ptr<Stage> stage) {
 
 void Schedule::begin_group(const GroupSpec& group) {
     open_gates_.push_back(steps_.size());
-    steps_.emplace_back(Gate{group.every, group.when, group.origin, stages_.size()});
+    steps_.emplace_back(
+        Gate{group.every, group.when, group.origin, group.only_for_previews, stages_.size()});
     can_extend_segment_ = false;
 }
 
@@ -61,53 +68,81 @@ void Schedule::run(Batch& batch) {
     for (std::size_t next = 0; next < steps_.size();) {
         const auto& step = steps_[next++];
         if (const auto* direct = std::get_if<Direct>(&step)) {
-            const StageRange only{direct->stage, direct->stage};
-            order_.before(batch.lane(), only);
-            call(batch, direct->stage);
-            order_.after(batch.lane(), only);
+            run_directly(batch, direct->stage);
         } else if (const auto* segment = std::get_if<Segment>(&step)) {
             run_segment(batch, segment->stages);
         } else if (const auto& gate = std::get<Gate>(step); !opens(gate, batch)) {
-            mark_skipped(gate, batch);
+            mark_skipped(batch, gate.first_stage, gate.end_stage);
             next = gate.end_step;
         }
     }
 }
 
 void Schedule::call(Batch& batch, std::size_t stage) {
-    const auto& [name, code] = stages_[stage];
-    if (!name.empty()) ++counts_.stage_calls;
+    const auto& entry = stages_[stage];
+    if (!entry.name.empty()) ++counts_.stage_calls;
     batch.enter_stage(stage);
     try {
-        code->run(batch);
+        entry.stage->run(batch);
     } catch (const InputError& error) {
-        throw InputError("{}: {}", place_of(name, batch.frames().front()),
-                         std::string_view(error.what()));
+        throw InputError("{}: {}", place_of(entry.name, batch), std::string_view(error.what()));
     } catch (const std::exception& error) {
-        throw Error("{}: {}", place_of(name, batch.frames().front()),
-                    std::string_view(error.what()));
+        throw Error("{}: {}", place_of(entry.name, batch), std::string_view(error.what()));
     }
 }
 
+void Schedule::run_directly(Batch& batch, std::size_t stage) {
+    const bool skips = may_skip(batch, stage);
+    const auto before = skips ? batch.frames() : std::vector<Frame>();
+    order_.before(batch.lane(), {stage, stage});
+    if (batch.timer) batch.timer->enter(stage);
+    try {
+        call(batch, stage);
+    } catch (const Error& error) {
+        if (skips) batch.frames() = before;
+        note_error(batch, stage, error.what());
+        if (!skips) throw;
+    }
+    if (batch.timer) batch.timer->enter(std::nullopt);
+    order_.after(batch.lane(), {stage, stage});
+}
+
 void Schedule::run_segment(Batch& batch, StageRange stages) {
-    auto* program = batch.lane().find_program(stages.first, batch);
+    auto& lane = batch.lane();
+    auto* program = lane.find_program(stages.first, batch);
     if (program != nullptr) {
         ++counts_.replays;
-    } else {
+    } else if (batch.size() == 1 || lane.has_room_for_program(stages.first)) {
+        // Past that, sources are meeting in too many ways for a recording to be used again.
         ++counts_.recordings;
-        program = &batch.lane().add_program(stages.first, record(batch, stages));
+        if (auto recorded = record(batch, stages)) {
+            program = &lane.add_program(stages.first, std::move(recorded));
+        }
     }
-    program->run(batch, order_);
+    if (program != nullptr) {
+        program->run(batch, order_);
+        return;
+    }
+    for (auto stage = stages.first; stage <= stages.last; ++stage) {
+        const auto& error = batch.frames().front().error;
+        if (!error || error->stage != stages_[stage].name) run_directly(batch, stage);
+    }
 }
 
 std::unique_ptr<Program> Schedule::record(Batch& batch, StageRange stages) {
     Recording recording{.before = batch.frames()};
-    {
-        const RecordingScope scope(batch, recording);
-        for (auto stage = stages.first; stage <= stages.last; ++stage) {
+    const RecordingScope scope(batch, recording);
+    for (auto stage = stages.first; stage <= stages.last; ++stage) {
+        try {
             call(batch, stage);
-            recording.stages.resize(recording.operations.size(), stage);
+        } catch (const Error& error) {
+            batch.frames() = recording.before;
+            const bool skips = may_skip(batch, stage);
+            note_error(batch, stage, error.what());
+            if (skips) return nullptr;
+            throw;
         }
+        recording.stages.resize(recording.operations.size(), stage);
     }
     auto program = std::make_unique<Program>(batch.context().device(), recording, batch.frames());
     // Nothing has run yet: the first frame is replayed like every later one.
@@ -115,10 +150,31 @@ std::unique_ptr<Program> Schedule::record(Batch& batch, StageRange stages) {
     return program;
 }
 
+// After one stage has been skipped, a later one may well fail for want of its arrays.
+bool Schedule::may_skip(const Batch& batch, std::size_t stage) const {
+    return stages_[stage].on_error == OnError::skip || batch.frames().front().error;
+}
+
+void Schedule::note_error(Batch& batch, std::size_t stage, const std::string& message) const {
+    const auto end = may_skip(batch, stage) ? stage + 1 : stages_.size();
+    mark_skipped(batch, stage, end);
+    for (auto& frame : batch.frames()) {
+        if (!frame.error) frame.error = {stages_[stage].name, message, stages_[stage].on_error};
+    }
+}
+
 bool Schedule::opens(const Gate& gate, Batch& batch) {
-    if (batch.size() != 1) throw Error("{}: a group takes one frame at a time", gate.origin);
+    if (gate.only_for_previews) return std::ranges::any_of(batch.frames(), &Frame::wants_preview);
     const auto& frame = batch.frames().front();
-    if (frame.index % gate.every != 0) return false;
+    const auto is_due = [&](const Frame& each) {
+        return each.index % gate.every == 0 || batch.purpose == Batch::Purpose::trial;
+    };
+    const auto is_alike = [&](const Frame& each) { return is_due(each) == is_due(frame); };
+    if (batch.size() > 1 &&
+        (!gate.when.empty() || !std::ranges::all_of(batch.frames(), is_alike))) {
+        throw Error("{}: this group takes these frames one at a time", gate.origin);
+    }
+    if (!is_due(frame)) return false;
     if (gate.when.empty()) return true;
 
     const auto* found = batch.find(0, gate.when);
@@ -135,10 +191,12 @@ bool Schedule::opens(const Gate& gate, Batch& batch) {
     return any_nonzero(copy);
 }
 
-void Schedule::mark_skipped(const Gate& gate, Batch& batch) const {
-    for (auto& frame : batch.frames()) {
-        for (auto stage = gate.first_stage; stage < gate.end_stage; ++stage) {
-            frame.skipped.push_back(stages_[stage].name);
+void Schedule::mark_skipped(Batch& batch, std::size_t first_stage, std::size_t end_stage) const {
+    for (const auto& entry : std::span(stages_).subspan(first_stage, end_stage - first_stage)) {
+        if (entry.name.empty() || entry.only_for_previews) continue;
+        for (auto& frame : batch.frames()) {
+            if (std::ranges::count(frame.skipped, entry.name) == 0)
+                frame.skipped.push_back(entry.name);
         }
     }
 }

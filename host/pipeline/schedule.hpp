@@ -19,20 +19,26 @@ public:
     explicit Schedule(bool replay) : replay_(replay) {}
 
     /// `name` is empty for the host's own stages.
-    void add(std::string name, std::unique_ptr<Stage> stage);
+    void add(std::string name, std::unique_ptr<Stage> stage, OnError on_error);
     /// The stages added between these two calls run only when the group's conditions hold.
     void begin_group(const GroupSpec& group);
     void end_group();
 
-    /// Queues every stage's work. An error names the stage and the frame.
+    /// Queues every stage's work. An error names the stage and the frame, and is noted in the
+    /// frames, with the stages that it kept from running. It is thrown unless the stage may skip.
     void run(Batch& batch);
 
     [[nodiscard]] const ScheduleCounts& counts() const { return counts_; }
+    [[nodiscard]] const std::string& name_of(std::size_t stage) const {
+        return stages_[stage].name;
+    }
 
 private:
     struct Entry {
         std::string name;
         std::unique_ptr<Stage> stage;
+        OnError on_error = OnError::rollback;
+        bool only_for_previews = false;
     };
     struct Direct {
         std::size_t stage = 0;
@@ -44,6 +50,7 @@ private:
         std::int64_t every = 1;
         std::string when;
         std::string origin;
+        bool only_for_previews = false;
         std::size_t first_stage = 0;
         std::size_t end_stage = 0;
         /// Where to go on when the group is skipped.
@@ -51,10 +58,14 @@ private:
     };
 
     void call(Batch& batch, std::size_t stage);
+    void run_directly(Batch& batch, std::size_t stage);
     void run_segment(Batch& batch, StageRange stages);
+    /// Null if a stage that may skip has failed.
     std::unique_ptr<Program> record(Batch& batch, StageRange stages);
     static bool opens(const Gate& gate, Batch& batch);
-    void mark_skipped(const Gate& gate, Batch& batch) const;
+    [[nodiscard]] bool may_skip(const Batch& batch, std::size_t stage) const;
+    void note_error(Batch& batch, std::size_t stage, const std::string& message) const;
+    void mark_skipped(Batch& batch, std::size_t first_stage, std::size_t end_stage) const;
 
     bool replay_;
     std::vector<Entry> stages_;

@@ -21,6 +21,12 @@ struct SourceSummary {
     bool resumed = false;
 };
 
+/// How far into its source a frame is, whatever the looping: see Source::skip.
+struct SourcePlace {
+    std::int64_t count = 0;
+    double time = 0;
+};
+
 /// A frame that has been through every stage.
 struct FrameResult {
     /// The source's place in the pipeline's list.
@@ -34,6 +40,9 @@ struct FrameResult {
     std::size_t detection_count = 0;
     /// The final picture in host memory (Buffer::host), when a sink wants pictures.
     std::optional<Image> picture;
+    SourcePlace place;
+    /// Somebody is waiting to see its picture.
+    bool wants_preview = false;
 };
 
 /// Takes results, in order within each source, on one thread.

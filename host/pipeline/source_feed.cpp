@@ -8,7 +8,7 @@
 namespace kernhost {
 
 SourceFeed::SourceFeed(const SourceSpec& spec, std::size_t number, DeviceResources resources,
-                       const FeedOptions& options)
+                       const FeedOptions& options, std::optional<Cursor> after)
     : state_(std::make_shared<SourceState>(spec, number)), resources_(std::move(resources)),
       options_(options) {
     try {
@@ -18,43 +18,74 @@ SourceFeed::SourceFeed(const SourceSpec& spec, std::size_t number, DeviceResourc
         throw InputError("{}: {}", spec.origin, std::string_view(error.what()));
     }
     const auto& info = source_->info();
-    log::info("{}: {}", spec.name, info.description);
+    log::write(after ? log::Level::debug : log::Level::info,
+               formatted("{}: {}", spec.name, info.description));
     summary_ = {.name = spec.name,
                 .frame_count = options.loop ? options.max_frames : info.frame_count,
                 .frame_rate = info.frame_rate,
-                .uri = spec.uri};
+                .uri = spec.uri,
+                .live = info.live};
     if (summary_.frame_count && options.max_frames) {
         summary_.frame_count = std::min(*summary_.frame_count, *options.max_frames);
     }
+    if (!after) return;
+    next_index_ = after->index + 1;
+    must_skip_ = !info.live;
+    if (must_skip_) place_ = after->place;
+    time_offset_ = after->time + (must_skip_ ? -place_.time : 1 / info.frame_rate);
 }
 
 std::optional<Frame> SourceFeed::next(const std::function<bool()>& stopping) {
     const bool wants_more = !stopping() && next_index_ != options_.max_frames;
+    if (wants_more && std::exchange(must_skip_, false)) source_->skip(place_.count, place_.time);
     auto read = wants_more ? source_->read() : std::nullopt;
-    if (!read && wants_more && options_.loop) {
-        loop_start_ = last_time_ + 1 / summary_.frame_rate;
-        source_.reset();
-        source_ = open_source(state_->spec.uri, resources_);
+    if (!read && wants_more && options_.loop && !stopping()) {
+        time_offset_ += place_.time + 1 / summary_.frame_rate;
+        place_ = {};
+        replace_source(nullptr);
+        replace_source(open_source(state_->spec.uri, resources_));
         read = source_->read();
     }
     if (!read) {
-        source_.reset(); // A decoder holds a good deal of GPU memory.
+        replace_source(nullptr); // A decoder holds a good deal of GPU memory.
         return std::nullopt;
     }
-    last_time_ = loop_start_ + read->time;
-    if (options_.realtime) wait_until(last_time_, stopping);
+    place_ = {place_.count + 1, read->time};
+    const auto time = time_offset_ + read->time;
+    if (options_.realtime && !summary_.live) wait_until(time, stopping);
     return Frame{.source = state_,
                  .index = next_index_++,
-                 .time = last_time_,
+                 .time = time,
                  .picture_file = std::move(read->picture),
-                 .image = std::move(read->image)};
+                 .image = std::move(read->image),
+                 .timestamp = read->timestamp,
+                 .place = place_};
+}
+
+void SourceFeed::replace_source(std::shared_ptr<Source> source) {
+    const std::scoped_lock lock(mutex_);
+    source_.swap(source);
+}
+
+std::shared_ptr<Source> SourceFeed::source() const {
+    const std::scoped_lock lock(mutex_);
+    return source_;
+}
+
+void SourceFeed::interrupt() const {
+    if (const auto open = source(); open && summary_.live) open->interrupt();
+}
+
+SourceHealth SourceFeed::health() const {
+    const auto open = summary_.live ? source() : nullptr;
+    return open ? open->health() : SourceHealth{};
 }
 
 void SourceFeed::wait_until(double time, const std::function<bool()>& stopping) {
     using Clock = std::chrono::steady_clock;
-    using std::chrono::duration_cast;
-    if (next_index_ == 0) started_ = Clock::now();
-    const auto due = started_ + duration_cast<Clock::duration>(std::chrono::duration<double>(time));
+    const auto offset = std::chrono::round<Clock::duration>(std::chrono::duration<double>(time));
+    if (!started_) started_ = Clock::now() - offset;
+    const auto due = *started_ + offset;
     while (Clock::now() < due && !stopping()) {
         std::this_thread::sleep_until(std::min(due, Clock::now() + std::chrono::milliseconds(50)));
     }

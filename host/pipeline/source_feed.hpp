@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <functional>
+#include <mutex>
 
 namespace kernhost {
 
@@ -17,30 +18,49 @@ struct FeedOptions {
     bool loop = false;
 };
 
+/// The last frame of a source that has a record.
+struct Cursor {
+    std::int64_t index = 0;
+    double time = 0;
+    SourcePlace place;
+};
+
 /// A source as the pipeline sees it: numbered frames, limited, looped and paced.
-class SourceFeed {
+class SourceFeed : Immovable {
 public:
-    /// Opens the source. Throws InputError.
+    /// Opens the source, to go on `after` a frame if one is given. Throws InputError.
     SourceFeed(const SourceSpec& spec, std::size_t number, DeviceResources resources,
-               const FeedOptions& options);
+               const FeedOptions& options, std::optional<Cursor> after = {});
 
     [[nodiscard]] const SourceSummary& summary() const { return summary_; }
 
     /// Empty at the end, or once `stopping` is true.
     std::optional<Frame> next(const std::function<bool()>& stopping);
+    /// One of its frames was dropped, and gave up its number.
+    void note_drop() { --next_index_; }
+
+    // These two from any thread.
+    void interrupt() const;
+    [[nodiscard]] SourceHealth health() const;
 
 private:
+    void replace_source(std::shared_ptr<Source> source);
+    [[nodiscard]] std::shared_ptr<Source> source() const;
     void wait_until(double time, const std::function<bool()>& stopping);
 
     std::shared_ptr<SourceState> state_;
     DeviceResources resources_;
     FeedOptions options_;
-    std::unique_ptr<Source> source_;
     SourceSummary summary_;
+    mutable std::mutex mutex_;
+    std::shared_ptr<Source> source_;
     std::int64_t next_index_ = 0;
-    double loop_start_ = 0;
-    double last_time_ = 0;
-    std::chrono::steady_clock::time_point started_;
+    SourcePlace place_;
+    bool must_skip_ = false;
+    /// What is added to the source's own times.
+    double time_offset_ = 0;
+    /// The clock's reading at time 0.
+    std::optional<std::chrono::steady_clock::time_point> started_;
 };
 
 } // namespace kernhost

@@ -1,7 +1,10 @@
 #pragma once
 
 #include "inference/model.hpp"
+#include "pipeline/snapshot.hpp"
 
+#include <array>
+#include <chrono>
 #include <variant>
 
 // A pipeline as its file and the command line describe it, before anything is loaded.
@@ -24,6 +27,8 @@ struct ScriptSpec {
     fs::path file;
     Params params;
     std::string origin;
+    /// The drawing that only the live page needs.
+    bool only_for_previews = false;
 };
 
 struct ModelSpec {
@@ -49,10 +54,18 @@ struct GroupSpec {
     std::string when;
     std::vector<StageSpec> stages;
     std::string origin;
+    /// It runs only when somebody is waiting to see a frame, and is not missed otherwise.
+    bool only_for_previews = false;
 };
+
+/// What follows a stage's exception.
+enum class OnError : std::uint8_t { rollback, skip, stop };
+
+constexpr std::array<std::string_view, 3> on_error_names = {"rollback", "skip", "stop"};
 
 struct StageSpec {
     std::variant<ScriptSpec, ModelUse, GroupSpec> kind;
+    OnError on_error = OnError::rollback;
 };
 
 struct SourceSpec {
@@ -66,9 +79,17 @@ struct SourceSpec {
     std::string origin;
 };
 
+/// What is empty is chosen to suit the models, the sources and the device.
+struct BatchingSpec {
+    std::optional<std::size_t> size;
+    std::optional<std::size_t> lanes;
+    std::chrono::microseconds wait{5000};
+};
+
 struct PipelineSpec {
     fs::path file;
-    std::string text;
+    /// What this was read through, and what the rest of the version will be.
+    std::shared_ptr<Snapshot> snapshot = std::make_shared<Snapshot>();
     std::vector<SourceSpec> sources;
     std::vector<StageSpec> stages;
     /// The model stages' models first, then those that only scripts run.
@@ -76,6 +97,7 @@ struct PipelineSpec {
     std::vector<std::string> outputs;
     /// Whether the shipped `draw` stage is added for outputs that take pictures.
     bool draw = true;
+    BatchingSpec batching;
 
     /// Every script stage in order, those in groups too.
     std::vector<ScriptSpec*> scripts();

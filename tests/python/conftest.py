@@ -13,6 +13,7 @@ import pytest
 
 import _kernhost
 import kernhost as kh
+from running import start  # noqa: F401
 from servers import mediamtx  # noqa: F401
 
 ROOT = Path(__file__).parents[2]

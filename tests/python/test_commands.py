@@ -140,19 +140,13 @@ def test_wrong_usage_is_explained_and_harms_no_output(command, write, arguments,
 def test_an_exception_keeps_the_earlier_records_and_starts_in_the_users_file(run, write):
     write("s.py", STAGE.format("frame.array('a', 2)[frame.index]"))
     finished = run("s.py", "--source", SCENE, status=1)
-    assert [each["frame"] for each in finished.records] == [0, 1]
+    assert [each["frame"] for each in finished.records] == [0, 1, 2]
+    assert finished.records[2]["error"]["action"] == "stop"
     assert f"the stage 's' failed on frame 2 of {SCENE}" in finished.stderr
     assert "s.py:5: IndexError: index 2 is outside" in finished.stderr
     frames = [line for line in finished.stderr.splitlines() if line.startswith("  File ")]
     assert len(frames) == 1
     assert 's.py", line 5, in stage' in frames[0]
-
-
-def test_the_supervisor_outlives_a_crash(command, write):
-    write("s.py", "import os, time\n" + STAGE.format("frame.index < 3 or time.sleep(1) or os.abort()"))
-    finished = command("run", "s.py", "--source", SCENE, "--out", "-", status=1)
-    assert [each["frame"] for each in finished.records] == [0, 1, 2]
-    assert "the worker process died: Aborted" in finished.stderr
 
 
 def test_a_full_disk_is_reported(command):

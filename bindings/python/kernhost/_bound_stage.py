@@ -15,7 +15,8 @@ from ._params import Given, Params
 from ._stage import Stage
 from ._state import State
 
-ReadFile = Callable[[Path], bytes | None]
+# Makes a data file part of the version, and says where that version's contents are.
+PlaceOfData = Callable[[Path], str]
 _FORMAT_PARAMETER = "pixel_format"
 _COMMONEST_FORMAT = "nv12"
 
@@ -40,6 +41,10 @@ class _Variant:
             self._results[pixel_format] = _kernhost.call_outside_stage(call)
         return self._results.get(pixel_format)
 
+    @property
+    def formats(self) -> list[str]:
+        return [each for each in list(self._results) if each]
+
 
 def _find_setup(stage: Stage, params: Params) -> Callable[..., Any] | None:
     setup = inspect.unwrap(stage.function).__globals__.get("setup")
@@ -56,12 +61,12 @@ def _find_setup(stage: Stage, params: Params) -> Callable[..., Any] | None:
     return setup
 
 
-def _paths_in(value: object) -> list[Path]:
-    if isinstance(value, Mapping):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        return [path for item in value for path in _paths_in(item)]
-    return [value] if isinstance(value, Path) else []
+def _with_data_files(value: Any, place_of: PlaceOfData) -> Any:
+    if type(value) is dict:
+        return {key: _with_data_files(item, place_of) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_with_data_files(item, place_of) for item in value)
+    return Path(place_of(value)) if isinstance(value, Path) else value
 
 
 class BoundStage:
@@ -71,11 +76,11 @@ class BoundStage:
         params: Params,
         given: Mapping[str, Given],
         by_source: Sequence[Mapping[str, Given]],
-        read: ReadFile,
+        place_of: PlaceOfData,
     ) -> None:
         self.static = stage.static
         self.states: defaultdict[int, State] = defaultdict(State)
-        self._stage, self._params, self._given, self._read = stage, params, given, read
+        self._stage, self._params, self._given, self._place_of = stage, params, given, place_of
         self._setup = _find_setup(stage, params)
         self._own = {number: self._variant(own) for number, own in enumerate(by_source) if own}
         # A param may be left to the sources, as long as each of them gives it.
@@ -84,9 +89,16 @@ class BoundStage:
 
     def _variant(self, own: Mapping[str, Given]) -> _Variant:
         values = self._params.resolve({**self._given, **own})
-        for path in _paths_in(values):
-            self._read(path)  # Data files are part of the version.
-        return _Variant(values, self._setup)
+        return _Variant(_with_data_files(values, self._place_of), self._setup)
+
+    def _variants(self) -> list[_Variant]:
+        return [each for each in (self._shared, *self._own.values()) if each]
+
+    def prepare_like(self, earlier: "BoundStage") -> None:
+        formats = {each for variant in earlier._variants() for each in variant.formats}
+        for variant in self._variants():
+            for pixel_format in formats if variant.depends_on_format else ():
+                variant.result(pixel_format)
 
     def _variant_for(self, handle: BatchHandle, frame: int) -> _Variant:
         # Asking for the source would tie a recording to it, so do that only if it matters.

@@ -59,9 +59,9 @@ class SourceModule:
             text, line = source, _first_line(source, caller.f_code.co_filename, caller.f_lineno)
         else:
             path = Path(source) if Path(source).is_absolute() else folder / source
-            if not path.is_file() and Path(source).is_file():
+            if not _kernhost.is_source_file(path) and _kernhost.is_source_file(source):
                 path = Path(source)  # Already joined to a relative __file__.
-            if not path.is_file():
+            if not _kernhost.is_source_file(path):
                 raise InputError(f"{path}: there is no such kernel file")
             # Included rather than read, so that it is part of the pipeline's snapshot.
             text, line, file = f'#include "{path.name}"', 1, path

@@ -1,6 +1,8 @@
 """What a stage remembers about a source."""
 
-from collections.abc import Callable
+import copy
+from collections import deque
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import _kernhost
@@ -59,3 +61,32 @@ class State(dict[str, Any]):
     popitem = _unless_recording("popitem")
     setdefault = _unless_recording("setdefault")
     update = _unless_recording("update")
+
+
+_CONTAINERS = (list, tuple, set, frozenset, deque)
+_PLAIN = (type(None), int, float, complex, str, bytes, bytearray, np.generic, np.ndarray, Array)
+
+
+def _leaves(value: object, seen: set[int]) -> Iterator[object]:
+    """Everything in nested containers that is not one itself."""
+    if not isinstance(value, (dict, *_CONTAINERS)):
+        yield value
+    elif id(value) not in seen:
+        seen.add(id(value))
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item, seen)
+
+
+def is_plain(state: State) -> bool:
+    return all(isinstance(leaf, _PLAIN) for leaf in _leaves(state, set()))
+
+
+def copy_for_trial(state: State) -> State:
+    """A deep copy. What cannot be copied, such as an open file, is shared."""
+    made, copies = State(), dict[int, Any]()
+    for name, value in state.items():
+        try:
+            made[name] = copy.deepcopy(value, copies)
+        except (TypeError, copy.Error, RuntimeError):
+            made[name] = value
+    return made

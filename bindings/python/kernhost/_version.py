@@ -9,7 +9,7 @@ import importlib.util
 import itertools
 import linecache
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -18,9 +18,10 @@ from typing import Any
 import _kernhost
 from _kernhost import InputError
 
-from ._bound_stage import BoundStage, ReadFile
+from ._bound_stage import BoundStage, PlaceOfData
 from ._params import Given, Params
 from ._stage import Stage
+from ._state import copy_for_trial, is_plain
 
 _version_numbers = itertools.count(1)
 RawParams = Mapping[str, tuple[str, str, str]]
@@ -29,20 +30,44 @@ RawParams = Mapping[str, tuple[str, str, str]]
 class Version:
     """Also the import system's finder and loader for the modules under its prefix."""
 
-    def __init__(self, read: ReadFile) -> None:
+    def __init__(self, read: Callable[[Path], bytes | None], place_of: PlaceOfData) -> None:
         self.stages: dict[str, BoundStage] = {}
-        self._read = read
+        self._read, self._place_of = read, place_of
+        self._outlived_by_state = False
         self._prefix = f"_kernhost_version_{next(_version_numbers)}_"
         self._packages: dict[Path, str] = {}
         self._script_numbers = itertools.count(1)
         sys.meta_path.insert(0, self)
 
     def close(self) -> None:
-        sys.meta_path.remove(self)
-        for name in [name for name in sys.modules if name.startswith(self._prefix)]:
-            # Cleared, so that the files and device memory that a script holds go now.
-            vars(sys.modules.pop(name)).clear()
+        # A new list, since another thread may be importing through the old one.
+        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+        for name in [name for name in list(sys.modules) if name.startswith(self._prefix)]:
+            module = sys.modules.pop(name)
+            if not self._outlived_by_state:
+                # So that the files and device memory that a script holds go now.
+                vars(module).clear()
         self.stages.clear()
+
+    def _pairs(self, earlier: "Version") -> Iterator[tuple[BoundStage, BoundStage]]:
+        return ((own, earlier.stages[key]) for key, own in self.stages.items() if key in earlier.stages)
+
+    def prepare_like(self, earlier: "Version") -> None:
+        for own, theirs in self._pairs(earlier):
+            own.prepare_like(theirs)
+
+    def copy_state(self, earlier: "Version", sources: Sequence[int]) -> None:
+        for own, theirs in self._pairs(earlier):
+            for source in sources:
+                own.states[source] = copy_for_trial(theirs.states[source])
+
+    def take_state(self, earlier: "Version") -> None:
+        for stage in self.stages.values():
+            stage.states.clear()
+        for own, theirs in self._pairs(earlier):
+            own.states.update(theirs.states)
+            # An object of one of the script's own classes still needs that script's globals.
+            earlier._outlived_by_state |= not all(map(is_plain, theirs.states.values()))
 
     def import_stage(self, file: str) -> Stage:
         """Runs the script afresh, so that two stages made from one file share no globals."""
@@ -69,7 +94,7 @@ class Version:
             {key: Given(*value) for key, value in params.items()} for params in (given, *by_source)
         )
         params = Params(stage.function, name, origin)
-        self.stages[name] = BoundStage(stage, params, shared, own, self._read)
+        self.stages[name] = BoundStage(stage, params, shared, own, self._place_of)
         return self.stages[name]
 
     def find_spec(

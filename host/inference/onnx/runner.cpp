@@ -1,6 +1,7 @@
 #include "inference/onnx/runner.hpp"
 
 #include "core/error.hpp"
+#include "core/watchdog.hpp"
 #include "device/work_queue.hpp"
 
 #include <algorithm>
@@ -44,6 +45,16 @@ public:
         return shapes;
     }
 
+    void warm_up() override {
+        std::vector<Shape> shapes;
+        for (const auto& input : session_->info().inputs) {
+            auto& shape = shapes.emplace_back(input.shape);
+            if (!shape.empty() && shape.front() < 0) shape.front() = 1;
+            if (std::ranges::any_of(shape, [](auto size) { return size < 0; })) return;
+        }
+        shapes_by_trial(shapes);
+    }
+
     void run(std::span<const Array> inputs, std::span<const Array> outputs) override {
         auto* graphs = graphs_for(inputs, outputs);
         if (graphs == nullptr) {
@@ -78,6 +89,7 @@ private:
     }
 
     void run_bound(const Binding& binding) {
+        const Watchdog::Excuse running_or_tuning;
         resources_.device->bind_thread();
         try {
             session_->run(binding);

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "outputs/live/run_status.hpp"
 #include "pipeline/sink.hpp"
 
 #include <chrono>
 
 namespace kernhost {
 
-/// Keeps each source's cursor, shows a bar on a terminal, and logs the closing summary.
+/// Shows a bar on a terminal, and logs the closing summary.
 class Progress final : public Sink {
 public:
     explicit Progress(bool show_bar) : show_bar_(show_bar) {}
@@ -16,7 +17,7 @@ public:
     void finish() override;
 
     /// The frames that have been written, over all sources.
-    [[nodiscard]] std::int64_t frames() const;
+    [[nodiscard]] std::int64_t frames() const { return frames_; }
 
 private:
     using Clock = std::chrono::steady_clock;
@@ -25,13 +26,15 @@ private:
     void draw_bar() const;
 
     bool show_bar_;
-    /// For each source, the first frame that has no record yet.
-    std::vector<std::int64_t> cursors_;
+    std::int64_t frames_ = 0;
     std::optional<std::int64_t> total_;
     std::size_t detections_ = 0;
     Clock::time_point started_;
     Clock::time_point latest_;
     Clock::time_point drawn_;
 };
+
+/// Warns of the frames that sources dropped and that outputs lost, if any.
+void log_losses(const RunStatus& status);
 
 } // namespace kernhost

@@ -1,9 +1,8 @@
-#include "app/progress.hpp"
+#include "app/supervisor/progress.hpp"
 
 #include "core/log.hpp"
 
 #include <cstdio>
-#include <numeric>
 
 namespace kernhost {
 namespace {
@@ -18,7 +17,6 @@ std::string counted(std::int64_t count, std::string_view noun) {
 } // namespace
 
 void Progress::start(std::span<const SourceSummary> sources) {
-    cursors_.assign(sources.size(), 0);
     total_ = 0;
     for (const auto& source : sources) {
         total_ = total_ && source.frame_count ? std::optional(*total_ + *source.frame_count)
@@ -28,7 +26,7 @@ void Progress::start(std::span<const SourceSummary> sources) {
 }
 
 void Progress::write(const FrameResult& result) {
-    cursors_.at(result.source) = result.index + 1;
+    ++frames_;
     detections_ += result.detection_count;
     latest_ = Clock::now();
     if (show_bar_ && latest_ - drawn_ >= redraw_interval) {
@@ -44,8 +42,6 @@ void Progress::finish() {
               static_cast<double>(frames()) / seconds());
 }
 
-std::int64_t Progress::frames() const { return std::reduce(cursors_.begin(), cursors_.end()); }
-
 double Progress::seconds() const {
     return std::chrono::duration<double>(latest_ - started_).count();
 }
@@ -60,6 +56,20 @@ void Progress::draw_bar() const {
     }
     line = formatted("\r{}  {:.1f}/s\x1b[K", line, static_cast<double>(done) / seconds());
     std::ignore = std::fputs(line.c_str(), stderr);
+}
+
+void log_losses(const RunStatus& status) {
+    const auto frames = [](std::uint64_t count) {
+        return counted(static_cast<std::int64_t>(count), "frame");
+    };
+    for (const auto& source : status.sources) {
+        if (source.dropped_frames == 0) continue;
+        log::warning("{}: dropped {} that the pipeline had no time for", source.name,
+                     frames(source.dropped_frames));
+    }
+    for (const auto& [output, count] : status.lost_frames) {
+        if (count > 0) log::warning("{}: lost {}", output, frames(count));
+    }
 }
 
 } // namespace kernhost

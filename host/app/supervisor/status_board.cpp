@@ -1,0 +1,155 @@
+#include "app/supervisor/status_board.hpp"
+
+#include <algorithm>
+
+namespace kernhost {
+namespace {
+
+constexpr std::size_t samples_for_a_rate = 5;
+constexpr std::size_t short_hash = 8;
+/// An older picture was drawn for an earlier viewer, and would pass for the present.
+constexpr std::chrono::seconds preview_life{2};
+
+} // namespace
+
+StatusBoard::StatusBoard(const JobPlan& plan, std::span<const std::unique_ptr<Sink>> sinks,
+                         std::function<void(std::optional<std::size_t>)> look)
+    : sinks_(sinks), look_(std::move(look)),
+      status_{.pipeline = plan.options.pipeline, .started = std::chrono::system_clock::now()} {
+    for (const auto& source : plan.endpoints.sources)
+        status_.sources.push_back({.name = source.name});
+}
+
+void StatusBoard::note(const Started& started) {
+    const std::scoped_lock lock(mutex_);
+    status_.running = true;
+    const auto count = started.sources.size();
+    figures_ = {.health = std::vector<SourceHealth>(count),
+                .dropped_frames = std::vector<std::uint64_t>(count)};
+    for (std::size_t source = 0; source < count; ++source) {
+        status_.sources.at(source).live = started.sources[source].live;
+        status_.sources.at(source).connected = !started.sources[source].live;
+    }
+}
+
+void StatusBoard::note(const FrameResult& result) {
+    const std::scoped_lock lock(mutex_);
+    auto& source = status_.sources.at(result.source);
+    ++source.frames;
+    source.detections += result.detection_count;
+}
+
+void StatusBoard::note(const Running& running) {
+    const std::scoped_lock lock(mutex_);
+    status_.device = running.device;
+    status_.version = running.version;
+    const auto earlier = std::exchange(status_.stages, {});
+    for (const auto& [name, file, hash] : running.stages) {
+        const auto same = std::ranges::find(earlier, name, &StageStatus::name);
+        status_.stages.push_back({.name = name,
+                                  .file = file,
+                                  .version = hash.substr(0, short_hash),
+                                  .errors = same != earlier.end() ? same->errors : 0});
+    }
+    if (running.cause != Running::Cause::reload) return;
+    ++status_.reloads;
+    status_.last_failure.reset();
+}
+
+void StatusBoard::note(const Refused& refused) {
+    const std::scoped_lock lock(mutex_);
+    status_.last_failure.reset();
+    if (refused.message.empty()) return;
+    ++status_.failed_reloads;
+    status_.last_failure = {std::chrono::system_clock::now(), refused.message, refused.file,
+                            refused.line, refused.source_line};
+}
+
+void StatusBoard::note(const Figures& figures) {
+    const std::scoped_lock lock(mutex_);
+    for (std::size_t number = 0; number < figures_.health.size(); ++number) {
+        auto& source = status_.sources.at(number);
+        const auto& health = figures.health.at(number);
+        source.connected = health.connected;
+        source.problem = health.problem;
+        source.reconnections +=
+            health.reconnections -
+            std::min(health.reconnections, figures_.health[number].reconnections);
+        source.dropped_frames +=
+            figures.dropped_frames.at(number) - figures_.dropped_frames[number];
+    }
+    for (auto& stage : status_.stages) {
+        if (const auto time = figures.stage_times.find(stage.name);
+            time != figures.stage_times.end()) {
+            stage.device_seconds = time->second.device_seconds;
+            stage.host_seconds = time->second.host_seconds;
+        }
+        if (figures.stage_errors.contains(stage.name)) {
+            stage.errors += figures.stage_errors.at(stage.name) - figures_.stage_errors[stage.name];
+        }
+    }
+    for (const auto& [output, count] : figures.lost_frames) {
+        status_.lost_frames[output] += count - figures_.lost_frames[output];
+    }
+    figures_ = figures;
+    note_rates();
+}
+
+void StatusBoard::note_rates() {
+    if (samples_.size() == samples_for_a_rate) samples_.pop_front();
+    auto& latest = samples_.emplace_back(Clock::now());
+    for (const auto& source : status_.sources) latest.frames.push_back(source.frames);
+    const std::chrono::duration<double> span = latest.time - samples_.front().time;
+    if (span.count() <= 0) return;
+    for (std::size_t source = 0; source < latest.frames.size(); ++source) {
+        const auto frames = latest.frames[source] - samples_.front().frames[source];
+        status_.sources[source].frames_a_second = static_cast<double>(frames) / span.count();
+    }
+}
+
+void StatusBoard::note(PreviewPicture picture) {
+    const std::scoped_lock lock(mutex_);
+    previews_[picture.source] = {{++preview_count_, std::move(picture.jpeg)}, Clock::now()};
+    preview_arrived_.notify_all();
+}
+
+void StatusBoard::note_restart() {
+    const std::scoped_lock lock(mutex_);
+    status_.running = false;
+    ++status_.worker_restarts;
+    samples_.clear();
+    for (auto& source : status_.sources) source.frames_a_second = 0;
+}
+
+RunStatus StatusBoard::current() const {
+    std::unique_lock lock(mutex_);
+    auto status = status_;
+    lock.unlock();
+    for (const auto& sink : sinks_) status.lost_frames.merge(sink->losses());
+    return status;
+}
+
+bool StatusBoard::running() const {
+    const std::scoped_lock lock(mutex_);
+    return status_.running;
+}
+
+RunStatus StatusBoard::status() {
+    look_(std::nullopt);
+    return current();
+}
+
+std::optional<Preview> StatusBoard::preview(std::size_t source, std::uint64_t after,
+                                            std::chrono::milliseconds patience) {
+    if (source >= status_.sources.size()) return std::nullopt;
+    look_(source);
+    std::unique_lock lock(mutex_);
+    const auto& shown = previews_[source];
+    const auto is_new = [&] {
+        return shown.preview.number > after && Clock::now() - shown.time < preview_life;
+    };
+    if (!preview_arrived_.wait_for(lock, patience, is_new)) return std::nullopt;
+    return shown.preview;
+}
+
+} // namespace kernhost

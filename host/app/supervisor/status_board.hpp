@@ -1,0 +1,59 @@
+#pragma once
+
+#include "app/messages.hpp"
+#include "outputs/live/run_status.hpp"
+
+#include <deque>
+
+namespace kernhost {
+
+/// Gathers what successive workers report into one view of the run.
+class StatusBoard final : public RunView {
+public:
+    /// `look` tells the worker that somebody is looking. `sinks` are the supervisor's own.
+    StatusBoard(const JobPlan& plan, std::span<const std::unique_ptr<Sink>> sinks,
+                std::function<void(std::optional<std::size_t>)> look);
+
+    void note(const Started& started);
+    void note(const FrameResult& result);
+    void note(const Running& running);
+    void note(const Refused& refused);
+    void note(const Figures& figures);
+    void note(PreviewPicture picture);
+    void note_restart();
+
+    /// The same as `status`, but it does not count as looking.
+    [[nodiscard]] RunStatus current() const;
+
+    [[nodiscard]] bool running() const override;
+    RunStatus status() override;
+    std::optional<Preview> preview(std::size_t source, std::uint64_t after,
+                                   std::chrono::milliseconds patience) override;
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    struct Sample {
+        Clock::time_point time;
+        std::vector<std::uint64_t> frames;
+    };
+    struct Shown {
+        Preview preview;
+        Clock::time_point time;
+    };
+
+    void note_rates();
+
+    std::span<const std::unique_ptr<Sink>> sinks_;
+    std::function<void(std::optional<std::size_t>)> look_;
+    mutable std::mutex mutex_;
+    std::condition_variable preview_arrived_;
+    RunStatus status_;
+    /// The present worker's last, whose counts are already in the status.
+    Figures figures_;
+    std::deque<Sample> samples_;
+    std::map<std::size_t, Shown> previews_;
+    std::uint64_t preview_count_ = 0;
+};
+
+} // namespace kernhost

@@ -1,0 +1,291 @@
+#include "app/supervisor/supervisor.hpp"
+
+#include "app/supervisor/progress.hpp"
+#include "app/supervisor/recovery.hpp"
+#include "app/supervisor/signals.hpp"
+#include "app/supervisor/status_board.hpp"
+#include "app/supervisor/worker_process.hpp"
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "outputs/live/live_page.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace kernhost {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto tick = 50ms;
+constexpr std::chrono::duration<double> longest_silence = 20s;
+/// For a worker that has faulted to finish its video, or for one that hangs to say where.
+constexpr auto grace_after_fault = 500ms;
+constexpr auto grace_after_hang = 100ms;
+
+template <class... Handlers> struct Overloaded : Handlers... {
+    using Handlers::operator()...;
+};
+
+Death death_from(int wait_status) {
+    if (!WIFSIGNALED(wait_status)) {
+        return {
+            formatted("the worker process ended early, with status {}", WEXITSTATUS(wait_status)),
+            true};
+    }
+    constexpr std::array faults{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
+    const int signal = WTERMSIG(wait_status);
+    return {formatted("the worker process died: {}", std::string_view(strsignal(signal))),
+            std::ranges::count(faults, signal) > 0};
+}
+
+std::string page_token(const fs::path& file) {
+    if (file.empty()) return environment_variable("KERNHOST_HTTP_TOKEN").value_or("");
+    std::string token(trimmed(read_file(file)));
+    if (token.empty()) throw InputError("{}: the token file is empty", file.string());
+    return token;
+}
+
+bool wants_progress_bar(const JobPlan& plan) {
+    const bool records_on_screen =
+        isatty(STDOUT_FILENO) != 0 && std::ranges::count(plan.spec.outputs, "-") > 0;
+    return isatty(STDERR_FILENO) != 0 && log::enabled(log::Level::info) && !records_on_screen;
+}
+
+class Supervisor : Immovable {
+public:
+    Supervisor(const JobPlan& plan, const SupervisorOptions& options)
+        : plan_(plan), options_(options), sinks_(make_sinks(plan.spec).records),
+          progress_(wants_progress_bar(plan)),
+          recovery_(VersionHistory(debug_mode() ? fs::path() : versions_folder(), plan)),
+          board_(plan, sinks_, [this](auto source) { order({Order::Kind::look, source}); }),
+          signals_([this](int signal) { on_signal(signal); }) {}
+
+    int run() {
+        std::unique_ptr<LivePage> page;
+        if (!options_.http.empty()) {
+            page = serve_live_page({options_.http, page_token(options_.token_file)}, board_);
+            log::info("the live page is at {}", page->url());
+        } else if (plan_.spec.outputs.empty()) {
+            log::info("nothing will be saved; add --out to keep the results");
+        }
+        if (const auto& why = recovery_.passed_over()) {
+            log::error("starting on the last good version: {}", *why);
+            board_.note(Refused{*why});
+        }
+        std::optional<Ended> end;
+        while (!end) {
+            const auto outcome = run_worker();
+            const auto* death = std::get_if<Death>(&outcome);
+            end = death != nullptr ? recover_from(*death) : std::get<Ended>(outcome);
+        }
+        return finish(*end);
+    }
+
+private:
+    std::variant<Ended, Death> run_worker() {
+        Assignment assignment{.endpoints = plan_.endpoints,
+                              .cursors = cursors_,
+                              .history = recovery_.versions(),
+                              .blamed = recovery_.blamed()};
+        for (const auto& [file, version] : plan_.piped) assignment.piped[file] = *version.bytes;
+        const auto worker = std::make_shared<WorkerProcess>(options_.arguments, assignment);
+        set_worker(worker);
+        auto outcome = attend(*worker);
+        set_worker(nullptr);
+        return outcome;
+    }
+
+    /// What a worker has said of its own end.
+    struct Visit {
+        bool started = false;
+        std::optional<Fault> fault;
+        Clock::time_point kill_at;
+        std::optional<Ended> end;
+    };
+
+    std::variant<Ended, Death> attend(WorkerProcess& worker) {
+        const bool is_restart = !cursors_.empty();
+        const auto timeout = options_.worker.hang_timeout.value_or(debug_mode() ? 0 : 1);
+        auto& channel = worker.channel();
+        Visit visit;
+        auto silence = 0ms;
+        bool was_dead = false;
+        while (!visit.end && !channel.ended() && !(visit.fault && Clock::now() > visit.kill_at)) {
+            if (const auto bytes = channel.receive(tick)) {
+                silence = 0ms;
+                if (!take(decode_for_supervisor(*bytes), visit, worker)) return *visit.end;
+                continue;
+            }
+            // A script's own child process may be holding the socket open.
+            if (was_dead) break;
+            was_dead = worker.await_end(0ms).has_value();
+            silence += tick;
+            if (timeout > 0 && silence > longest_silence + 1s * timeout) {
+                return Death{"the worker process is frozen"};
+            }
+        }
+        if (visit.fault) return Death{visit.fault->message, true, visit.fault->on_frames};
+        if (!visit.end) return death_from(worker.await_end(2s).value_or(SIGKILL));
+        if (visit.end->interrupted && !stopping_)
+            return Death{"the worker process was told to end"};
+        // The GPU's memory may not be free yet, or a file that was there may be back in a moment.
+        if (is_restart && !visit.started && visit.end->status != 0)
+            return Death{visit.end->message, true};
+        return *visit.end;
+    }
+
+    /// False if an output has failed, which ends the run.
+    bool take(ToSupervisor message, Visit& visit, WorkerProcess& worker) {
+        try {
+            std::visit(Overloaded{[&](const FrameResult& result) { write(result); },
+                                  [&](const Started& started) {
+                                      visit.started = true;
+                                      start(started);
+                                  },
+                                  [&](const RunEvent& event) { note(event, visit, worker); },
+                                  [&](PreviewPicture& picture) { board_.note(std::move(picture)); },
+                                  [&](const Heartbeat& /*alive*/) {},
+                                  [&](const Ended& end) { visit.end = end; }},
+                       message);
+            return true;
+        } catch (const std::exception&) {
+            auto [status, text] = describe_current_exception();
+            visit.end = {status, std::move(text)};
+            // So that it finishes its own files.
+            worker.channel().stop_receiving();
+            worker.order({Order::Kind::stop});
+            while (!worker.channel().ended() && worker.channel().receive(0ms)) {
+            }
+            worker.await_end(10s);
+            return false;
+        }
+    }
+
+    void note(const RunEvent& event, Visit& visit, WorkerProcess& worker) {
+        std::visit(Overloaded{[&](const Trying& trying) {
+                                  if (!visit.fault) recovery_.note(trying);
+                              },
+                              [&](const Running& running) {
+                                  if (!visit.fault) recovery_.note(running);
+                                  board_.note(running);
+                              },
+                              [&](const Fault& fault) {
+                                  if (visit.fault) return;
+                                  visit.fault = fault;
+                                  visit.kill_at = Clock::now() + (fault.hang ? grace_after_hang
+                                                                             : grace_after_fault);
+                                  if (fault.hang) worker.signal(traceback_signal);
+                              },
+                              [&](const auto& news) { board_.note(news); }},
+                   event);
+    }
+
+    void start(const Started& started) {
+        board_.note(started);
+        if (!cursors_.empty()) return;
+        cursors_.resize(started.sources.size());
+        has_live_source_ = std::ranges::any_of(started.sources, &SourceSummary::live);
+        for (const auto& sink : sinks_) sink->start(started.sources);
+        progress_.start(started.sources);
+    }
+
+    void write(const FrameResult& result) {
+        for (const auto& sink : sinks_) sink->write(result);
+        cursors_.at(result.source) = {result.index, result.time, result.place};
+        progress_.write(result);
+        board_.note(result);
+        recovery_.note_record();
+    }
+
+    /// Empty to go on with a new worker.
+    std::optional<Ended> recover_from(const Death& death) {
+        const auto [delay, goes_back] = recovery_.judge(death, has_live_source_);
+        if (stopping_ || debug_mode()) return Ended{1, death.reason};
+        if (!delay)
+            return Ended{1, formatted("{}; giving up, as the run gets no further", death.reason)};
+        const auto message = formatted(
+            "{}; starting a new worker{}{}", death.reason,
+            std::string_view(goes_back ? " on the last good version" : ""),
+            *delay > 0ms ? formatted(" in {:.1f} s", static_cast<double>(delay->count()) / 1000)
+                         : "");
+        log::error("{}", message);
+        board_.note_restart();
+        if (goes_back) board_.note(Refused{message});
+        std::unique_lock lock(mutex_);
+        stop_requested_.wait_for(lock, *delay, [&] { return stopping_.load(); });
+        return stopping_ ? std::optional(Ended{}) : std::nullopt;
+    }
+
+    int finish(Ended end) {
+        for (const auto& sink : sinks_) {
+            try {
+                sink->finish();
+            } catch (const std::exception& error) {
+                if (end.status == 0) end = {1, error.what()};
+            }
+        }
+        progress_.finish();
+        log_losses(board_.current());
+        if (end.status != 0) {
+            log::error("{}", end.message);
+            return progress_.frames() > 0 ? 1 : end.status;
+        }
+        if (stopping_) log::info("stopped on request");
+        if (!plan_.spec.outputs.empty()) log::info("results: {}", joined(output_names(plan_.spec)));
+        return 0;
+    }
+
+    void set_worker(std::shared_ptr<WorkerProcess> worker) {
+        const std::scoped_lock lock(mutex_);
+        worker_ = std::move(worker);
+        if (worker_ && stopping_) worker_->order({Order::Kind::stop});
+    }
+
+    void order(const Order& order) {
+        const std::scoped_lock lock(mutex_);
+        if (worker_) worker_->order(order);
+    }
+
+    /// The first request to stop lets the worker finish its frames; a second does not wait for
+    /// that, nor a third for the outputs.
+    void on_signal(int signal) {
+        if (signal == SIGHUP) return order({Order::Kind::reload});
+        const std::scoped_lock lock(mutex_);
+        stopping_ = true;
+        stop_requested_.notify_all();
+        ++stop_requests_;
+        if (worker_ && stop_requests_ == 1) worker_->order({Order::Kind::stop});
+        if (worker_ && stop_requests_ == 2) worker_->signal(SIGKILL);
+        if (stop_requests_ == 3) _exit(1);
+    }
+
+    const JobPlan& plan_;
+    const SupervisorOptions& options_;
+    std::vector<std::unique_ptr<Sink>> sinks_;
+    Progress progress_;
+    Recovery recovery_;
+    StatusBoard board_;
+    std::vector<std::optional<Cursor>> cursors_;
+    bool has_live_source_ = false;
+
+    std::mutex mutex_;
+    std::condition_variable stop_requested_;
+    std::shared_ptr<WorkerProcess> worker_;
+    std::atomic<bool> stopping_ = false;
+    int stop_requests_ = 0;
+    SignalListener signals_;
+};
+
+} // namespace
+
+int supervise(const JobPlan& plan, const SupervisorOptions& options) {
+    plan.require_sources();
+    return Supervisor(plan, options).run();
+}
+
+} // namespace kernhost

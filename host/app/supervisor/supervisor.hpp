@@ -1,0 +1,21 @@
+#pragma once
+
+#include "app/worker/worker.hpp"
+
+namespace kernhost {
+
+struct SupervisorOptions {
+    /// The whole command line, which workers get too.
+    std::vector<std::string> arguments;
+    /// As given to --http; empty for no page.
+    std::string http;
+    fs::path token_file;
+    WorkerOptions worker;
+};
+
+/// `kernhost run`: starts a worker that runs the plan, writes its records, and starts another when
+/// it dies. This process never touches CUDA or Python, so it, the records and the live page
+/// outlive whatever kills a worker. Returns the exit status.
+int supervise(const JobPlan& plan, const SupervisorOptions& options);
+
+} // namespace kernhost

@@ -1,0 +1,159 @@
+#include "app/worker/worker.hpp"
+
+#include "app/messages.hpp"
+#include "app/worker/preview_sink.hpp"
+#include "core/cache_folder.hpp"
+#include "core/error.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+namespace kernhost {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto tick = 100ms;
+
+// Global because a signal handler can reach nothing else.
+std::atomic<bool> terminated = false;
+
+void handle(int signal, void (*handler)(int)) {
+    struct sigaction action{};
+    action.sa_handler = handler;
+    action.sa_flags = SA_RESTART;
+    sigaction(signal, &action, nullptr);
+}
+
+void take_signals() {
+    // The terminal sends the first two to both processes, and the supervisor decides. They are
+    // handled rather than ignored, since a script's own child processes would inherit that.
+    for (const int signal : {SIGINT, SIGHUP, SIGPIPE, traceback_signal})
+        handle(signal, [](int /*signal*/) {});
+    handle(SIGTERM, [](int /*signal*/) { terminated = true; });
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+/// The supervisor writes the records, as one more Sink.
+class ChannelSink final : public Sink {
+public:
+    explicit ChannelSink(Channel& channel) : channel_(channel) {}
+
+    void start(std::span<const SourceSummary> sources) override {
+        send(Started{{sources.begin(), sources.end()}});
+    }
+    void write(const FrameResult& result) override { send(result); }
+    void finish() override {}
+
+private:
+    void send(const ToSupervisor& message) {
+        if (!channel_.send(encode(message))) throw Error("the supervisor takes no more records");
+    }
+
+    Channel& channel_;
+};
+
+class Worker : Immovable {
+public:
+    explicit Worker(int socket) : channel_(FileDescriptor(socket)) {
+        control_.report = [this](const RunEvent& event) { channel_.send(encode(event)); };
+    }
+
+    /// Nothing is destroyed afterwards: that is slow, and after a fault it may never end.
+    [[noreturn]] void run(const JobOptions& job, const WorkerOptions& options) {
+        Ended end;
+        try {
+            run_assignment(job, options);
+        } catch (const std::exception&) {
+            std::tie(end.status, end.message) = describe_current_exception();
+        }
+        end.interrupted = terminated;
+        std::ignore = std::fflush(nullptr);
+        channel_.send(encode(end));
+        _exit(end.status);
+    }
+
+private:
+    Assignment await_assignment() {
+        while (!channel_.ended()) {
+            if (const auto bytes = channel_.receive(tick)) {
+                return std::get<Assignment>(decode_for_worker(*bytes));
+            }
+        }
+        throw Error("the supervisor has gone");
+    }
+
+    void run_assignment(const JobOptions& job, const WorkerOptions& options) {
+        const auto assignment = await_assignment();
+        listener_ = std::thread(&Worker::listen, this);
+        ticker_ = std::thread(&Worker::keep_watch, this);
+        python::start_interpreter(resolve_settings(job.host));
+        python::print_tracebacks_on_faults(traceback_signal);
+
+        JobSetup setup{.endpoints = assignment.endpoints,
+                       .reload = {options.watch, assignment.history, assignment.blamed},
+                       .saved = SavedFiles(versions_folder()),
+                       .hang_timeout = options.hang_timeout};
+        for (const auto& [file, text] : assignment.piped) setup.piped[file] = file_version(text);
+        job_.emplace(job, std::move(setup), control_);
+        loaded_ = true;
+
+        sinks_ = make_sinks({.sources = assignment.endpoints.sources,
+                             .outputs = assignment.endpoints.outputs})
+                     .pictures;
+        if (job.previews) sinks_.push_back(make_preview_sink(channel_));
+        // Last, so that a frame with a record has been through every other output.
+        sinks_.push_back(std::make_unique<ChannelSink>(channel_));
+        job_->run(sinks_, assignment.cursors);
+    }
+
+    void listen() {
+        bool reload_wanted = false;
+        while (!channel_.ended()) {
+            if (const auto bytes = channel_.receive(tick / 2)) {
+                const auto [kind, source] = std::get<Order>(decode_for_worker(*bytes));
+                if (kind == Order::Kind::stop) control_.stop = true;
+                if (kind == Order::Kind::reload) reload_wanted = true;
+                if (kind == Order::Kind::look) control_.attention.look(source);
+            }
+            if (terminated) control_.stop = true;
+            if (loaded_ && std::exchange(reload_wanted, false)) job_->request_reload();
+        }
+        _exit(1); // No worker outlives its supervisor.
+    }
+
+    void keep_watch() {
+        std::optional<Watchdog::Overrun> overrun;
+        while (!overrun) {
+            std::this_thread::sleep_for(tick);
+            channel_.send(encode(Heartbeat{}));
+            overrun = control_.watchdog.tick(tick);
+        }
+        control_.report(Fault{overrun->message, true, overrun->on_frames});
+    }
+
+    Channel channel_;
+    RunControl control_;
+    std::optional<Job> job_;
+    std::atomic<bool> loaded_ = false;
+    std::vector<std::unique_ptr<Sink>> sinks_;
+    std::thread listener_;
+    std::thread ticker_;
+};
+
+} // namespace
+
+fs::path versions_folder() { return cache_folder() / "versions"; }
+
+void work(const JobOptions& job, const WorkerOptions& options, int socket) {
+    prctl(PR_SET_NAME, "kernhost"); // Not "exe", after the link that it was started through.
+    take_signals();
+    fcntl(socket, F_SETFD, FD_CLOEXEC);
+    dup2(STDERR_FILENO, STDOUT_FILENO); // A script's print must not land among the records.
+    Worker(socket).run(job, options);
+}
+
+} // namespace kernhost

@@ -1,0 +1,57 @@
+#include "core/watchdog.hpp"
+
+#include "core/text.hpp"
+
+#include <utility>
+
+namespace kernhost {
+namespace {
+
+constexpr double excused_slowness = 100;
+
+// So that a compiler deep inside a script's call can find the task that it is holding up.
+thread_local Watchdog::Task* innermost = nullptr;
+
+} // namespace
+
+Watchdog::Task::Task(Watchdog& watchdog, std::function<bool(double)> overdue,
+                     std::function<std::string()> description, bool on_frames)
+    : watchdog_(watchdog), overdue_(std::move(overdue)), description_(std::move(description)),
+      on_frames_(on_frames), outer_(std::exchange(innermost, this)) {
+    const std::scoped_lock lock(watchdog_.mutex_);
+    watchdog_.tasks_.push_back(this);
+}
+
+Watchdog::Task::~Task() {
+    innermost = outer_;
+    const std::scoped_lock lock(watchdog_.mutex_);
+    std::erase(watchdog_.tasks_, this);
+}
+
+Watchdog::Excuse::Excuse() : task_(innermost) {
+    if (task_ != nullptr) ++task_->excuses_;
+}
+
+Watchdog::Excuse::~Excuse() {
+    if (task_ != nullptr) --task_->excuses_;
+}
+
+void Watchdog::set_timeout(Seconds timeout) {
+    const std::scoped_lock lock(mutex_);
+    timeout_ = timeout;
+}
+
+std::optional<Watchdog::Overrun> Watchdog::tick(Seconds elapsed) {
+    const std::scoped_lock lock(mutex_);
+    if (timeout_ <= Seconds::zero()) return std::nullopt;
+    for (auto* task : tasks_) {
+        task->lasted_ += task->excuses_ > 0 ? elapsed / excused_slowness : elapsed;
+        if (!task->overdue_(task->lasted_ / timeout_)) continue;
+        return Overrun{formatted("{} did not end within {:.1f} s (--hang-timeout sets the limit)",
+                                 task->description_(), task->lasted_.count()),
+                       task->on_frames_};
+    }
+    return std::nullopt;
+}
+
+} // namespace kernhost

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "pipeline/batch_rules.hpp"
+
+#include <condition_variable>
+#include <deque>
+
+namespace kernhost {
+
+/// Decoded frames on their way to the stages. Sources take turns, so none starves.
+class FrameQueues : Immovable {
+public:
+    explicit FrameQueues(std::size_t sources) : queues_(sources), open_sources_(sources) {}
+
+    /// Waits for room.
+    void push(Frame frame);
+    /// Makes room by dropping the source's oldest frame, and says whether it did. The frames after
+    /// that one, `frame` too, are numbered one lower, so that records have no gaps.
+    bool push_live(Frame frame);
+    /// The source will push no more.
+    void end(std::size_t source);
+    /// Drops what is waiting and whatever comes later.
+    void close();
+
+    /// Waits for a frame, and briefly for others that may go with it: at most one of each source,
+    /// in the sources' order. Empty once all have ended, or after `close`.
+    std::vector<Frame> take(const BatchRules& rules);
+
+    [[nodiscard]] std::vector<std::uint64_t> dropped_frames() const;
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    struct Waiting {
+        Frame frame;
+        Clock::time_point since;
+    };
+    struct Queue {
+        std::deque<Waiting> frames;
+        std::condition_variable has_room;
+        std::uint64_t dropped = 0;
+        bool ended = false;
+    };
+
+    void add(Queue& queue, Frame frame);
+    [[nodiscard]] bool is_worth_waiting(std::span<const std::size_t> cohort) const;
+
+    mutable std::mutex mutex_;
+    std::condition_variable has_frames_;
+    std::vector<Queue> queues_;
+    /// The sources that have a frame waiting, the longest unserved first.
+    std::deque<std::size_t> turns_;
+    std::size_t open_sources_;
+    bool closed_ = false;
+};
+
+} // namespace kernhost

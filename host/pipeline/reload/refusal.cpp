@@ -1,0 +1,49 @@
+#include "pipeline/reload/refusal.hpp"
+
+#include "core/secrets.hpp"
+#include "core/text.hpp"
+
+#include <charconv>
+
+namespace kernhost {
+namespace {
+
+constexpr std::size_t longest_source_line = 400;
+
+/// A pipeline file's line, or a script's, may hold a camera's URL.
+std::string without_url_credentials(const std::string& text) {
+    auto lines = split(text, '\n');
+    for (auto& line : lines) {
+        auto words = split(line, ' ');
+        for (auto& word : words) {
+            if (word.find("://") != std::string::npos) word = without_credentials(word);
+        }
+        line = joined(words, " ");
+    }
+    return joined(lines, "\n");
+}
+
+} // namespace
+
+Refused locate_refusal(const std::string& message, const FileVersions& files) {
+    Refused refused{.message = without_url_credentials(message)};
+    auto earliest = std::string::npos;
+    for (const auto& [file, version] : files) {
+        const auto mention = file.filename().string() + ":";
+        const auto at = message.find(mention);
+        int line = 0;
+        if (at >= earliest || !version.bytes) continue;
+        std::from_chars(&message[at + mention.size()], message.data() + message.size(), line);
+        if (line < 1) continue;
+        earliest = at;
+        const auto lines = split(*version.bytes, '\n');
+        refused.file = file;
+        refused.line = line;
+        refused.source_line = std::cmp_less_equal(line, lines.size()) ? lines[line - 1] : "";
+    }
+    refused.source_line =
+        without_url_credentials(refused.source_line).substr(0, longest_source_line);
+    return refused;
+}
+
+} // namespace kernhost

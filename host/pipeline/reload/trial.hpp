@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/watchdog.hpp"
+#include "pipeline/pipeline.hpp"
+
+namespace kernhost {
+
+/// Runs `candidate` on copies of the frames and of the running version's state, on an idle lane,
+/// and waits for it. Returns why it failed, if it did. Throws only when the device has faulted.
+std::optional<std::string> run_trial(Pipeline& candidate, const Pipeline& running, std::size_t lane,
+                                     std::span<const Frame> frames, Watchdog& watchdog);
+
+} // namespace kernhost

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "core/watchdog.hpp"
+#include "pipeline/reload/file_watcher.hpp"
+#include "pipeline/reload/version_loader.hpp"
+
+#include <condition_variable>
+#include <thread>
+
+namespace kernhost {
+
+struct ReloadOptions {
+    bool watch = false;
+    /// Good versions, oldest first. If there are any, the last runs, rather than the disk's.
+    std::vector<Manifest> history;
+    std::vector<Blame> blamed;
+};
+
+/// The running version of a pipeline, the one that waits to follow it, and those to go back to.
+/// A thread of its own loads new versions and frees old ones, off the frames' path.
+class Versions : Immovable {
+public:
+    /// Loads the first. Throws InputError.
+    Versions(VersionLoader loader, const ReloadOptions& options, Watchdog& watchdog,
+             ReportEvent report);
+    ~Versions();
+
+    [[nodiscard]] std::shared_ptr<Pipeline> running() const;
+    /// Begins to watch, and to answer `request_reload`.
+    void start();
+    /// From any thread: loads the files again even if they seem unchanged.
+    void request_reload();
+
+    // These two are for the thread that submits frames.
+
+    /// If a version is waiting, tries it on copies of `frames` on that idle lane, and lets it run
+    /// if it passes. Throws only when the device has faulted.
+    void try_candidate(std::size_t lane, std::span<const Frame> frames);
+    /// Goes back one version because of `reason`. False if there is none to go back to.
+    bool roll_back(const std::string& reason);
+
+private:
+    void work(const std::stop_token& stop);
+    void watch_files();
+    void attempt(bool forced);
+    std::shared_ptr<Pipeline> load_candidate(const FileVersions& disk, const Pipeline& running);
+    void withdraw_candidate();
+    bool free_retired();
+
+    void run_from_now(std::shared_ptr<Pipeline> next, Running::Cause cause);
+    void refuse(const std::string& message, const Snapshot& snapshot, std::string_view outcome);
+
+    VersionLoader loader_;
+    bool watch_;
+    std::vector<Blame> blamed_;
+    Watchdog& watchdog_;
+    ReportEvent report_;
+    FileWatcher watcher_;
+    /// The files of the versions before the running one, oldest first.
+    std::vector<FileVersions> earlier_;
+
+    mutable std::mutex mutex_;
+    std::condition_variable trial_ended_;
+    std::shared_ptr<Pipeline> running_;
+    std::shared_ptr<Pipeline> candidate_;
+    bool on_trial_ = false;
+    /// Frames may still be on their way through these.
+    std::vector<std::shared_ptr<Pipeline>> retired_;
+    /// Those of the last version that failed, since mending one of them is a change too.
+    std::map<fs::path, FileStamp> failed_files_;
+
+    std::atomic<bool> has_candidate_ = false;
+    std::atomic<bool> forced_ = false;
+    /// The supervisor has already said why the disk's version is not the one that starts.
+    bool blame_is_known_ = true;
+    std::jthread thread_;
+};
+
+} // namespace kernhost
