@@ -30,7 +30,7 @@ RuntimeLayout runtime_round_this_library() {
 }
 
 std::shared_ptr<Context> open_context(const JobOptions& options, const JobSetup& setup,
-                                      Watchdog& watchdog) {
+                                      HangDetector& hangs) {
     const auto settings = resolve_settings(options.host);
     python::start_interpreter(settings);
     auto context = python::make_context(settings);
@@ -41,8 +41,8 @@ std::shared_ptr<Context> open_context(const JobOptions& options, const JobSetup&
     }
     const auto usual = context->on_gpu() ? gpu_hang_seconds : cpu_hang_seconds;
     // Whoever is debugging may be at a breakpoint.
-    watchdog.set_timeout(
-        Watchdog::Seconds(setup.hang_timeout.value_or(context->debug ? 0 : usual)));
+    hangs.set_timeout(
+        HangDetector::Seconds(setup.hang_timeout.value_or(context->debug ? 0 : usual)));
     return context;
 }
 
@@ -112,10 +112,10 @@ void JobPlan::require_sources() const {
 
 Job::Job(JobOptions options, JobSetup setup, RunControl& control)
     : options_(std::move(options)), endpoints_(std::move(setup.endpoints)), control_(control),
-      context_(open_context(options_, setup, control.watchdog)),
+      context_(open_context(options_, setup, control.hangs)),
       versions_(VersionLoader(std::bind_front(&Job::load, this), context_->layout,
                               std::move(setup.saved), std::move(setup.piped), control.report),
-                setup.reload, control.watchdog, control.report) {
+                setup.reload, control.hangs, control.report) {
     log::debug("loaded version {}", versions_.running()->version());
 }
 

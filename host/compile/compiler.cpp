@@ -4,8 +4,8 @@
 #include "compile/includes.hpp"
 #include "compile/kernel_cache.hpp"
 #include "compile/nvrtc/nvrtc_backend.hpp"
+#include "core/hang_detector.hpp"
 #include "core/hash.hpp"
-#include "core/watchdog.hpp"
 
 namespace kernhost {
 namespace {
@@ -40,7 +40,7 @@ CompiledModule Compiler::compile(const KernelSource& source,
     const auto key = hasher.hex();
     auto module = source.use_cache ? parts_->cache.find(key) : std::nullopt;
     if (!module) {
-        const Watchdog::Excuse compiling;
+        const HangDetector::Excuse compiling;
         module = parts_->backend->compile(resolved.unit);
         module->log = detached_log(module->log, resolved.origins);
         if (source.use_cache) parts_->cache.store(key, *module);

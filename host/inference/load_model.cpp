@@ -1,8 +1,8 @@
 #include "inference/load_model.hpp"
 
 #include "core/error.hpp"
+#include "core/hang_detector.hpp"
 #include "core/log.hpp"
-#include "core/watchdog.hpp"
 #include "inference/onnx/runner.hpp"
 
 namespace kernhost {
@@ -29,7 +29,7 @@ public:
 private:
     [[nodiscard]] std::shared_ptr<const onnx::Session>
     open(const std::optional<onnx::GpuSettings>& gpu) const {
-        const Watchdog::Excuse loading;
+        const HangDetector::Excuse loading;
         try {
             return std::make_shared<onnx::Session>(runtime_, file_, gpu);
         } catch (const Error& error) {

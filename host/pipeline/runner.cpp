@@ -176,11 +176,11 @@ private:
         in_flight_.push({pipeline, lane, std::move(batch)});
     }
 
-    Watchdog::Task watch(const Batch& batch, std::string_view what) {
+    HangDetector::Task watch(const Batch& batch, std::string_view what) {
         const auto allowance =
             frame_allowance(batch.size()) * (any_finished_ ? 1 : first_frames_allowance);
         const auto& frame = batch.frames().front();
-        return {control_.watchdog, [allowance](double timeouts) { return timeouts > allowance; },
+        return {control_.hangs, [allowance](double timeouts) { return timeouts > allowance; },
                 [what, index = frame.index, source = frame.source] {
                     return formatted("{} on frame {} of {}", what, index, source->spec.name);
                 },

@@ -10,7 +10,7 @@ namespace kernhost {
 struct RunControl : Immovable {
     std::atomic<bool> stop = false;
     Attention attention;
-    Watchdog watchdog;
+    HangDetector hangs;
     ReportEvent report = [](const RunEvent& /*event*/) {};
 };
 

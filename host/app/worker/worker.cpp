@@ -126,11 +126,11 @@ private:
     }
 
     void keep_watch() {
-        std::optional<Watchdog::Overrun> overrun;
+        std::optional<HangDetector::Overrun> overrun;
         while (!overrun) {
             std::this_thread::sleep_for(tick);
             channel_.send(encode(Heartbeat{}));
-            overrun = control_.watchdog.tick(tick);
+            overrun = control_.hangs.tick(tick);
         }
         control_.report(Fault{overrun->message, true, overrun->on_frames});
     }

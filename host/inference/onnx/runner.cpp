@@ -1,7 +1,7 @@
 #include "inference/onnx/runner.hpp"
 
 #include "core/error.hpp"
-#include "core/watchdog.hpp"
+#include "core/hang_detector.hpp"
 #include "device/work_queue.hpp"
 
 #include <algorithm>
@@ -89,7 +89,7 @@ private:
     }
 
     void run_bound(const Binding& binding) {
-        const Watchdog::Excuse running_or_tuning;
+        const HangDetector::Excuse running_or_tuning;
         resources_.device->bind_thread();
         try {
             session_->run(binding);

@@ -28,10 +28,10 @@ bool is_unchanged(const std::string& stage, const Pipeline& candidate, const Pip
 } // namespace
 
 std::optional<std::string> run_trial(Pipeline& candidate, const Pipeline& running, std::size_t lane,
-                                     std::span<const Frame> frames, Watchdog& watchdog) {
+                                     std::span<const Frame> frames, HangDetector& hangs) {
     if (!candidate.batch_rules().allows(frames)) frames = frames.first(1);
-    const Watchdog::Task task(
-        watchdog, [&](double timeouts) { return timeouts > frame_allowance(frames.size()); },
+    const HangDetector::Task task(
+        hangs, [&](double timeouts) { return timeouts > frame_allowance(frames.size()); },
         [] { return "the new version's trial"; }, false);
 
     auto& own_lane = *candidate.lanes().at(lane);

@@ -34,10 +34,10 @@ std::string short_name(const Pipeline& pipeline) { return pipeline.version().sub
 
 } // namespace
 
-Versions::Versions(VersionLoader loader, const ReloadOptions& options, Watchdog& watchdog,
+Versions::Versions(VersionLoader loader, const ReloadOptions& options, HangDetector& hangs,
                    ReportEvent report)
-    : loader_(std::move(loader)), watch_(options.watch), blamed_(options.blamed),
-      watchdog_(watchdog), report_(std::move(report)),
+    : loader_(std::move(loader)), watch_(options.watch), blamed_(options.blamed), hangs_(hangs),
+      report_(std::move(report)),
       watcher_(watch_ && environment_variable("KERNHOST_WATCH") != "poll"),
       earlier_(loader_.restore(options.history)) {
     const auto snapshot =
@@ -128,8 +128,8 @@ std::shared_ptr<Pipeline> Versions::load_candidate(const FileVersions& disk,
     std::shared_ptr<Pipeline> candidate;
     std::string failure;
     try {
-        const Watchdog::Task task(
-            watchdog_,
+        const HangDetector::Task task(
+            hangs_,
             [&](double timeouts) {
                 return timeouts > import_allowance || (timeouts > 1 && changed_since(disk));
             },
@@ -184,7 +184,7 @@ void Versions::try_candidate(std::size_t lane, std::span<const Frame> frames) {
     });
 
     report_(Trying{manifest_of(loader_.own_files(candidate->snapshot()))});
-    if (const auto failure = run_trial(*candidate, *current, lane, frames, watchdog_)) {
+    if (const auto failure = run_trial(*candidate, *current, lane, frames, hangs_)) {
         report_(Trying{});
         refuse(*failure, candidate->snapshot(), "keeping");
         return;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/watchdog.hpp"
+#include "core/hang_detector.hpp"
 #include "pipeline/reload/file_watcher.hpp"
 #include "pipeline/reload/version_loader.hpp"
 
@@ -21,7 +21,7 @@ struct ReloadOptions {
 class Versions : Immovable {
 public:
     /// Loads the first. Throws InputError.
-    Versions(VersionLoader loader, const ReloadOptions& options, Watchdog& watchdog,
+    Versions(VersionLoader loader, const ReloadOptions& options, HangDetector& hangs,
              ReportEvent report);
     ~Versions();
 
@@ -53,7 +53,7 @@ private:
     VersionLoader loader_;
     bool watch_;
     std::vector<Blame> blamed_;
-    Watchdog& watchdog_;
+    HangDetector& hangs_;
     ReportEvent report_;
     FileWatcher watcher_;
     /// The files of the versions before the running one, oldest first.

@@ -1,4 +1,4 @@
-#include "core/watchdog.hpp"
+#include "core/hang_detector.hpp"
 
 #include "core/text.hpp"
 
@@ -10,38 +10,38 @@ namespace {
 constexpr double excused_slowness = 100;
 
 // So that a compiler deep inside a script's call can find the task that it is holding up.
-thread_local Watchdog::Task* innermost = nullptr;
+thread_local HangDetector::Task* innermost = nullptr;
 
 } // namespace
 
-Watchdog::Task::Task(Watchdog& watchdog, std::function<bool(double)> overdue,
-                     std::function<std::string()> description, bool on_frames)
-    : watchdog_(watchdog), overdue_(std::move(overdue)), description_(std::move(description)),
+HangDetector::Task::Task(HangDetector& detector, std::function<bool(double)> overdue,
+                         std::function<std::string()> description, bool on_frames)
+    : detector_(detector), overdue_(std::move(overdue)), description_(std::move(description)),
       on_frames_(on_frames), outer_(std::exchange(innermost, this)) {
-    const std::scoped_lock lock(watchdog_.mutex_);
-    watchdog_.tasks_.push_back(this);
+    const std::scoped_lock lock(detector_.mutex_);
+    detector_.tasks_.push_back(this);
 }
 
-Watchdog::Task::~Task() {
+HangDetector::Task::~Task() {
     innermost = outer_;
-    const std::scoped_lock lock(watchdog_.mutex_);
-    std::erase(watchdog_.tasks_, this);
+    const std::scoped_lock lock(detector_.mutex_);
+    std::erase(detector_.tasks_, this);
 }
 
-Watchdog::Excuse::Excuse() : task_(innermost) {
+HangDetector::Excuse::Excuse() : task_(innermost) {
     if (task_ != nullptr) ++task_->excuses_;
 }
 
-Watchdog::Excuse::~Excuse() {
+HangDetector::Excuse::~Excuse() {
     if (task_ != nullptr) --task_->excuses_;
 }
 
-void Watchdog::set_timeout(Seconds timeout) {
+void HangDetector::set_timeout(Seconds timeout) {
     const std::scoped_lock lock(mutex_);
     timeout_ = timeout;
 }
 
-std::optional<Watchdog::Overrun> Watchdog::tick(Seconds elapsed) {
+std::optional<HangDetector::Overrun> HangDetector::tick(Seconds elapsed) {
     const std::scoped_lock lock(mutex_);
     if (timeout_ <= Seconds::zero()) return std::nullopt;
     for (auto* task : tasks_) {

@@ -14,7 +14,7 @@ namespace kernhost {
 
 /// Notices work that does not end. It counts the ticks that it is given rather than the clock, so
 /// that time spent suspended, as by Ctrl-Z, is held against nothing.
-class Watchdog : Immovable {
+class HangDetector : Immovable {
 public:
     using Seconds = std::chrono::duration<double>;
 
@@ -22,14 +22,14 @@ public:
     class Task : Immovable {
     public:
         /// `overdue` says whether the task has hung, given how many timeouts it has lasted.
-        Task(Watchdog& watchdog, std::function<bool(double)> overdue,
+        Task(HangDetector& detector, std::function<bool(double)> overdue,
              std::function<std::string()> description, bool on_frames);
         ~Task();
 
     private:
-        friend Watchdog;
+        friend HangDetector;
 
-        Watchdog& watchdog_;
+        HangDetector& detector_;
         std::function<bool(double)> overdue_;
         std::function<std::string()> description_;
         bool on_frames_;
