@@ -242,10 +242,10 @@ def test_a_fault_names_its_kernel_and_the_scripts_line(
     assert "kernel 'innocent'" not in done.stderr
 
 
-def test_the_detect_pipeline_runs_clean_and_gives_the_same_records(run):
-    arguments = ["detect", "--source", "scene:frames=2,width=322,height=182", "--out", "video.mp4"]
+def test_the_tracking_pipeline_runs_clean_and_gives_the_same_records(run):
+    arguments = ["track", "--source", "scene:frames=3,width=322,height=182", "--out", "video.mp4"]
     records = run(*arguments, env=DEBUG).records
-    assert all(record["detections"] for record in records)
+    assert records[-1]["detections"]
     assert records == run(*arguments).records
 
 

@@ -45,10 +45,14 @@ function showFailure(failure) {
   if (!failure) return;
   byId("failure-source").hidden = !failure.line;
   setText(byId("failure-age"), `${duration(failure.age_seconds)} ago`);
-  setText(byId("failure-place"), `${failure.file}, line ${failure.line}`);
+  // The folder would crowd out the message, so it is left to the tooltip.
+  const folder = failure.file.slice(0, failure.file.lastIndexOf("/") + 1);
+  const shorten = (text) => (folder.length > 1 ? text.replaceAll(folder, "") : text);
+  byId("failure-place").title = failure.file;
+  setText(byId("failure-place"), `${shorten(failure.file)}, line ${failure.line}`);
   setText(byId("failure-line"), String(failure.line));
-  setText(byId("failure-text"), failure.source_line);
-  setText(byId("failure-message"), failure.message);
+  setText(byId("failure-text"), failure.source_line.trim());
+  setText(byId("failure-message"), shorten(failure.message));
 }
 
 function showStages(stages) {
