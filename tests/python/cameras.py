@@ -51,12 +51,15 @@ class Watcher:
         return [each for each in map(json.loads, whole_lines) if source in each["source"]]
 
     def frames(self):
-        return [np.load(self.folder / "{width}-{frame}.npy".format(**each)) for each in self.records()]
+        return [
+            np.load(self.folder / "{width}-{frame}.npy".format(**each)) for each in self.records()
+        ]
 
     def wait_for(self, condition, what):
         def holds():
             ended = self.process.poll() is not None
-            assert (value := condition()) or not ended, self.log
+            value = condition()
+            assert value or not ended, "kernhost has ended"
             return value
 
         try:

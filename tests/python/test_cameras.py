@@ -35,7 +35,9 @@ def test_rtsp_gives_true_colours_and_times_and_keeps_its_password(
     password = PASSWORD if method == "basic" else "Zq7@#&+"
     account = {"user": "ann", "pass": password, "permissions": [{"action": "read"}]}
     digest = {"rtspAuthMethods": ["digest"], "authInternalUsers": [account]}
-    server = mediamtx({"gate": CLIPS / clip}, "ann", password, **digest if method == "digest" else {})
+    server = mediamtx(
+        {"gate": CLIPS / clip}, "ann", password, **digest if method == "digest" else {}
+    )
     uri = server.url("gate?token=Zq7", "ann:${PASSWORD}").replace("rtsp", scheme)
     began = time.time()
     run = watch(uri, frames=9, env={"PASSWORD": password}).finish()

@@ -26,7 +26,9 @@ def registry(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def gstreamer(monkeypatch, registry):
-    monkeypatch.setenv("KERNHOST_GSTREAMER", str(server_program("gst-launch-1.0").parents[1] / "lib"))
+    monkeypatch.setenv(
+        "KERNHOST_GSTREAMER", str(server_program("gst-launch-1.0").parents[1] / "lib")
+    )
     monkeypatch.setenv("GST_REGISTRY", str(registry))
 
 
@@ -83,7 +85,9 @@ def test_the_size_may_change_in_mid_stream(watch):
 
 
 def test_a_file_plays_once_at_its_own_times(watch):
-    run = watch(f"gst:filesrc location={CLIPS / 'mjpeg.avi'} ! avidemux ! jpegdec ! appsink").finish()
+    run = watch(
+        f"gst:filesrc location={CLIPS / 'mjpeg.avi'} ! avidemux ! jpegdec ! appsink"
+    ).finish()
     assert shown(run.frames()[-1]) == FRAMES - 1
     for record, frame in zip(run.records(), run.frames(), strict=True):
         assert record["time"] == pytest.approx(shown(frame) / 10)

@@ -63,7 +63,8 @@ TEST_CASE("a camera's health follows it, and holds no credentials") {
     const Port port;
     const Reader reader("http://ann:Zq7@" + port.authority);
     CHECK(reader.source->info().live);
-    REQUIRE(reader.comes_to([](auto health) { return health.problem.ends_with("refused"); }));
+    REQUIRE(
+        reader.comes_to([](const auto& health) { return health.problem.ends_with("refused"); }));
     CHECK_THAT(reader.source->health().problem, !ContainsSubstring("Zq7"));
 
     std::string answer = "HTTP/1.0 200 OK\r\n\r\nYUV4MPEG2 W64 H64 F25:1 Cmono\nFRAME\n";
@@ -72,11 +73,11 @@ TEST_CASE("a camera's health follows it, and holds no credentials") {
         {
             const auto client = port.next_client();
             write_all(client.get(), answer, "the client");
-            REQUIRE(reader.comes_to([](auto health) { return health.connected; }));
+            REQUIRE(reader.comes_to([](const auto& health) { return health.connected; }));
             CHECK(reader.source->health().reconnections == reconnections);
             CHECK(reader.source->health().problem.empty());
         }
-        REQUIRE(reader.comes_to([](auto health) { return !health.connected; }));
+        REQUIRE(reader.comes_to([](const auto& health) { return !health.connected; }));
     }
 }
 
@@ -97,7 +98,8 @@ TEST_CASE("a camera that accepts and never answers is tried again") {
     const Port port;
     const Reader reader("rtsp://" + port.authority);
     const auto first = port.next_client();
-    CHECK(reader.comes_to([](auto health) { return health.problem == "nothing came for 0.3 s"; }));
+    CHECK(reader.comes_to(
+        [](const auto& health) { return health.problem == "nothing came for 0.3 s"; }));
     CHECK(port.next_client());
 }
 
