@@ -34,7 +34,8 @@ public:
           pool_(std::move(pool)), memory_(std::move(block.memory)), capacity_(block.capacity) {}
 
     ~PooledBuffer() override {
-        pool_->give_back({.memory = std::move(memory_), .capacity = capacity_, .uses = take_uses()});
+        pool_->give_back(
+            {.memory = std::move(memory_), .capacity = capacity_, .uses = take_uses()});
     }
 
 private:

@@ -8,6 +8,8 @@ import subprocess
 
 import pytest
 
+from test_sanitizer import TASKS, task_pipelines
+
 DEBUG = {"KERNHOST_DEBUG": "1"}
 
 # Each kernel is right when `at` is 0. The line to blame has the kernel's name in a comment.
@@ -111,7 +113,7 @@ cases = {
 found = {name: outcome(*case) for name, case in cases.items()}
 found["freed"] = outcome("write", freed(), 0)
 found["harm"] = bool(host.any() or neighbour.numpy().any())
-found["right"] = [outcome(kernel, first, 0) for kernel, first, _ in cases.values() if first is not None]
+found["right"] = [outcome(*case[:2], 0) for name, case in cases.items() if name != "null"]
 print(json.dumps(found))
 """
 
@@ -242,8 +244,8 @@ def test_a_fault_names_its_kernel_and_the_scripts_line(
     assert "kernel 'innocent'" not in done.stderr
 
 
-def test_the_tracking_pipeline_runs_clean_and_gives_the_same_records(run):
-    arguments = ["track", "--source", "scene:frames=3,width=322,height=182", "--out", "video.mp4"]
+def test_the_detect_pipeline_runs_clean_and_gives_the_same_records(run):
+    arguments = ["detect", "--source", "scene:frames=2,width=322,height=182", "--out", "video.mp4"]
     records = run(*arguments, env=DEBUG).records
     assert records[-1]["detections"]
     assert records == run(*arguments).records
@@ -265,8 +267,14 @@ for shape, scale in [((8, 84), 64), ((252, 8), 64), ((84, 8), 1), ((30, 6), 64)]
 
 
 def test_every_head_of_the_shipped_scripts_runs_clean(command, write):
-    write("p.yaml", "stages: [{script: letterbox, params: {size: 64}}, script: detect, script: draw]")
+    write(
+        "p.yaml", "stages: [{script: letterbox, params: {size: 64}}, script: detect, script: draw]"
+    )
     assert command("python", "-c", SHIPPED, env=DEBUG).stdout.split() == ["True"] * 4
+
+
+def test_the_other_tasks_run_clean(command, write):
+    assert "exercised" in command("python", "-c", TASKS, *task_pipelines(write), env=DEBUG).stdout
 
 
 def test_a_wrong_value_of_the_variable_is_refused(command):

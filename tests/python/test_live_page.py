@@ -11,10 +11,12 @@ import subprocess
 import time
 from pathlib import Path
 
-import browser as chromium
 import cv2
 import numpy as np
 import pytest
+
+import browser as chromium
+from running import Running
 from servers import LOOPBACK, Server, free_port, server_program, wait_until
 
 SCENE = "scene:width=640,height=360"
@@ -34,36 +36,27 @@ def ask(port, path, method="GET", **headers):
         return response
 
 
-class Run:
+class Run(Running):
     """A pipeline that goes on until it is stopped. Its one script is `script`."""
 
     def __init__(self, program, folder, sources=(SCENE,), http="0", options=(), env=None):
-        self.folder = folder
         self.script = folder / "<b>stage.py"
         self.script.write_text(GOOD)
+        self.pipeline = folder / "<i>.yaml"
         stages = [{"script": self.script.name, "name": "first"}]
-        pipeline = {"sources": sources, "stages": stages, "outputs": ["records.jsonl"]}
-        (folder / "<i>.yaml").write_text(json.dumps(pipeline))
-        with (folder / "log").open("w") as log:
-            self.process = subprocess.Popen(
-                [program, "run", "<i>.yaml", "--realtime", "--loop", "--http", http, *options],
-                cwd=folder,
-                env=os.environ | {"KERNHOST_DEVICE": "cpu"} | (env or {}),
-                stderr=log,
-            )
+        self.pipeline.write_text(json.dumps({"sources": sources, "stages": stages}))
+        command = [program, "run", self.pipeline, "--realtime", "--loop", "--http", http, *options]
+        super().__init__(command, folder, {"KERNHOST_DEVICE": "cpu"} | (env or {}))
 
     @property
     def log(self):
-        return (self.folder / "log").read_text(errors="replace")
+        return self.log_file.read_text(errors="replace")
 
     def wait_until_running(self):
-        def announced():
-            assert self.process.poll() is None, self.log
-            return re.search(r"http://[\d.]+:(\d+)/", self.log)
-
-        self.port = int(wait_until(announced, "the page's address")[1])
+        address = self.wait(lambda: re.search(r"http://[\d.]+:(\d+)/", self.log), "the address")
+        self.port = int(address[1])
         self.url = f"http://{LOOPBACK}:{self.port}/"
-        wait_until(lambda: self.ask("/healthz").status == 200 and self.records(), "a record")
+        self.wait(lambda: self.ask("/healthz").status == 200 and self.records, "a record")
 
     def ask(self, path, method="GET", **headers):
         return ask(self.port, path, method, **headers)
@@ -79,17 +72,6 @@ class Run:
 
         return wait_until(answer, "a picture")
 
-    def records(self):
-        file = self.folder / "records.jsonl"
-        return file.read_bytes().count(b"\n") if file.exists() else 0
-
-    def stop(self):
-        self.process.terminate()
-        try:
-            return self.process.wait(60)
-        finally:
-            self.process.kill()
-
 
 @contextlib.contextmanager
 def running(*arguments, **keywords):
@@ -98,7 +80,8 @@ def running(*arguments, **keywords):
         run.wait_until_running()
         yield run
     finally:
-        run.stop()
+        run.process.kill()
+        run.process.wait()
 
 
 @pytest.fixture
@@ -171,8 +154,8 @@ def test_a_reload_changes_the_version_and_clears_the_error(start):
     [
         ("GET", "/", 200),
         ("HEAD", "/metrics", 200),
-        ("GET", "/records.jsonl", 404),
-        ("GET", "/../log", 404),
+        ("GET", "/out.jsonl", 404),
+        ("GET", "/../log.txt", 404),
         ("GET", "/picture.jpg?source=2", 404),
         ("GET", "/picture.jpg?source=-1", 400),
         ("GET", "/" + "a" * 9000, 414),
@@ -292,7 +275,7 @@ def test_a_cameras_password_appears_nowhere(start):
         wait_until(lambda: run.status()["sources"][1]["problem"], "the camera to be down")
         assert not run.status()["sources"][1]["connected"]
         # A mistake on the very line that holds the password.
-        (run.folder / "<i>.yaml").write_text(f"sources: [{{uri: '{uri}', nmae: gate}}]\n")
+        run.pipeline.write_text(f"sources: [{{uri: '{uri}', nmae: gate}}]\n")
         failure = wait_until(lambda: run.status()["last_failure"], "the reload to fail")
         assert "/gate" in failure["source_line"]
         for text in [run.log, *(run.ask(p).body.decode() for p in ("/status.json", "/metrics"))]:
@@ -314,20 +297,21 @@ def test_stalled_viewers_stop_neither_records_nor_probes_nor_the_end(start):
         # The probe turned others out. Had it waited for a time-out, the first would have had a 400.
         with contextlib.suppress(ConnectionResetError):
             assert stalled[0].recv(100) == b""
-        before = run.records()
-        wait_until(lambda: run.records() > before + 10, "more records")
-        assert run.stop() == 0
+        run.wait_for_frames(10)
+        run.stop()
+
+
+def sockets_of(process):
+    held = {Path(os.path.realpath(each)).name for each in Path(f"/proc/{process}/fd").iterdir()}
+    return {name for name in held if name.startswith("socket:")}
 
 
 def test_the_worker_holds_no_socket_and_the_port_is_free_at_once(start):
     port = str(free_port())
     run = start(http=port)
-    children = Path(f"/proc/{run.process.pid}/task").glob("*/children")
-    (worker,) = " ".join(each.read_text() for each in children).split()
-    rows = [row.split() for row in Path("/proc/net/tcp").read_text().splitlines()]
-    (listener,) = [row[9] for row in rows if row[1].endswith(f":{run.port:04X}") and row[3] == "0A"]
-    held = [os.path.realpath(each) for each in Path(f"/proc/{worker}/fd").iterdir()]
-    assert not any(each.endswith(f"socket:[{listener}]") for each in held)
+    (worker,) = run.workers
+    assert sockets_of(run.process.pid) - sockets_of(os.getpid())
+    assert sockets_of(run.process.pid) & sockets_of(worker) <= sockets_of(os.getpid())
     run.stop()
     assert start(http=port).port == run.port
 

@@ -79,7 +79,7 @@ std::optional<AccessChecker::Region> AccessChecker::nearest_region(MemoryRange w
     return nearest;
 }
 
-std::string AccessChecker::position_of(DevicePtr address, std::optional<Region> nearest) const {
+std::string AccessChecker::position_of(DevicePtr address, std::optional<Region> nearest) {
     if (address < lowest_real_address) return formatted("at offset {} of a null pointer", address);
     const auto reach =
         nearest && nearest->variable != nullptr ? kernhost_abi::shared_spacing : allocation_gap;

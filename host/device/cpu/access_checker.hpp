@@ -29,7 +29,7 @@ private:
     };
 
     [[nodiscard]] std::optional<Region> nearest_region(MemoryRange wanted, DevicePtr anchor) const;
-    [[nodiscard]] std::string position_of(DevicePtr address, std::optional<Region> nearest) const;
+    static std::string position_of(DevicePtr address, std::optional<Region> nearest);
 
     const CheckedModule* module_ = nullptr;
     const Launch* launch_ = nullptr;

@@ -35,7 +35,8 @@ inline kernhost_abi::BarrierCount barrier(bool predicate) {
 
 // In a function, so that only the modules that use it have it.
 inline unsigned char* dynamic_shared_bytes() {
-    alignas(16) __KERNHOST_APART static __thread unsigned char bytes[kernhost_abi::max_shared_bytes];
+    alignas(16)
+        __KERNHOST_APART static __thread unsigned char bytes[kernhost_abi::max_shared_bytes];
     return bytes;
 }
 
