@@ -13,6 +13,7 @@ struct Mosquitto {
 
     SharedLibrary library{"libmosquitto.so.1"};
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member.
 #define KERNHOST_IMPORT(name)                                                                      \
     decltype(mosquitto_##name)* name =                                                             \
         library.required<decltype(mosquitto_##name)>("mosquitto_" #name)
@@ -39,6 +40,7 @@ struct Mosquitto {
     KERNHOST_IMPORT(connack_string);
     KERNHOST_IMPORT(reason_string);
 #undef KERNHOST_IMPORT
+    // NOLINTEND(bugprone-macro-parentheses)
 };
 
 inline const Mosquitto& Mosquitto::get() {
