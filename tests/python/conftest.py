@@ -39,6 +39,14 @@ def on_device(name):
     _kernhost.select_device(previous)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        params = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if "gpu" in item.fixturenames or any(isinstance(each, str) and each == "cuda" for each in params):
+            item.add_marker("gpu")
+
+
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request):
     """Runs the test on each device."""

@@ -37,7 +37,7 @@ def largest_batch(records):
     return max(len(each["meta"]["batch"]) for each in records)
 
 
-@pytest.mark.parametrize("stages", [DETECTOR, f"{{every: 3, stages: [{DETECTOR}]}}, script: track"])
+@pytest.mark.parametrize("stages", [DETECTOR, f"{{every: 3, stages: [{DETECTOR}]}}, script: track"], ids=["detect", "track"])
 def test_batches_of_mixed_sizes_give_what_single_frames_give(run, write, stages):
     write("noting.py", NOTING)
     exact = stages.replace("model: ", "{precision: fp32, model: ").replace(".onnx", ".onnx}")
@@ -63,7 +63,7 @@ def test_batches_of_mixed_sizes_give_what_single_frames_give(run, write, stages)
 def test_sources_with_different_params_keep_apart(command, write):
     write("noting.py", NOTING)
     listed = ", ".join(
-        f"{{uri: 'scene:width=8,height=8,frames=9', name: n{number % 2}{number}, "
+        f"{{uri: 'scene:width=16,height=16,frames=9', name: n{number % 2}{number}, "
         f"params: {{noting: {{amount: {number % 2}}}}}}}"
         for number in range(4)
     )
@@ -89,7 +89,7 @@ def test_state_stays_with_its_source_in_any_company(run, write):
             frame.report("total", total)
     """)  # fmt: skip
     write("p.yaml", "stages: [script: noting.py, script: count.py]\nbatching: {size: 8, lanes: 3}")
-    records = run("p.yaml", *sources([(8 + at, 8, 5 + 2 * at) for at in range(11)])).records
+    records = run("p.yaml", *sources([(16 + at, 16, 5 + 2 * at) for at in range(11)])).records
     assert len(by_source(records)) == 11
     assert largest_batch(records) > 2
     assert all(each["meta"]["total"] == each["width"] * (each["frame"] + 1) for each in records)
@@ -99,18 +99,18 @@ def test_state_stays_with_its_source_in_any_company(run, write):
 def test_no_source_starves(command, write, size):
     write("noting.py", NOTING)
     write("p.yaml", f"stages: [script: noting.py]\nbatching: {{size: {size}}}")
-    records = command("run", "p.yaml", *sources([(8, 8, 30)] * 6), "--out", "-").records
+    records = command("run", "p.yaml", *sources([(16, 16, 30)] * 6), "--out", "-").records
     first_to_end = next(at for at, each in enumerate(records) if each["frame"] == 29)
     assert np.min([len(each) for each in by_source(records[:first_to_end]).values()]) >= 15
 
 
 def test_a_condition_is_decided_for_each_frame(command, write):
     write("noting.py", NOTING)
-    write("wide.py", "import kernhost as kh\n@kh.stage\ndef wide(frame): frame['wide'] = [frame.width > 8]")
+    write("wide.py", "import kernhost as kh\n@kh.stage\ndef wide(frame): frame['wide'] = [frame.width > 16]")
     write("p.yaml", "stages: [script: wide.py, {when: wide, stages: [script: noting.py]}]")
-    records = command("run", "p.yaml", *sources([(8, 8, 5), (16, 8, 5)]), "--out", "-").records
+    records = command("run", "p.yaml", *sources([(16, 16, 5), (32, 16, 5)]), "--out", "-").records
     assert len(records) == 10
-    assert all(("skipped" in each) == (each["width"] == 8) for each in records)
+    assert all(("skipped" in each) == (each["width"] == 16) for each in records)
 
 
 def test_wrong_batching_gets_its_line(command, write):

@@ -2,6 +2,8 @@
 
 import base64
 import itertools
+import os
+import signal
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -11,6 +13,7 @@ import numpy as np
 import pytest
 
 from cameras import captured, rises, shown, watch_fixture  # noqa: F401
+from running import tagging
 from servers import LOOPBACK, wait_until
 from test_sources import CLIPS, patches
 
@@ -213,3 +216,35 @@ def test_check_reaches_no_camera(command, http_camera, write):
     write("gate.yaml", f"version: 1\nsources: ['{url}']\nstages: [script: nothing.py]\n")
     command("check", "gate.yaml")
     assert requests == []
+
+
+def test_a_camera_that_outruns_the_pipeline_loses_its_oldest_frames(start, write, http_camera):
+    levels = range(0, 240, 8)
+    jpegs = [cv2.imencode(".jpg", np.full((16, 16), level, np.uint8))[1].tobytes() for level in levels]
+    parts = [b"\r\n--edge\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s" % (len(each), each) for each in jpegs]
+    url = http_camera(lambda: itertools.cycle(parts), MULTIPART)
+    write("s.py", tagging("", "frame.meta['level'] = frame.to_rgb()[0, 0, 0]; time.sleep(0.05)"))
+    file = "scene:frames=15,width=16,height=16"
+    run = start("s.py", "--source", url, "--source", file, "--max-frames", 20, env={"no_proxy": "*"})
+    assert run.process.wait(120) == 0
+    live, from_file = ([each for each in run.records if each["source"] == name] for name in (url, file))
+    assert [each["frame"] for each in live] == list(range(20))
+    assert [(each["frame"], each.get("dropped")) for each in from_file] == [(at, None) for at in range(15)]
+    sent = np.cumsum([1 + each.get("dropped", 0) for each in live]) - 1
+    assert [round(each["meta"]["level"] / 8) for each in live] == list(sent % len(levels))
+    assert sent[-1] > 19
+    assert f"dropped {sent[-1] - 19} frames" in run.log
+
+
+def test_a_camera_outlasts_an_exception_and_a_crash(start, write, http_camera):
+    url = http_camera(lambda: itertools.repeat(jpeg_part(0)), MULTIPART)
+    write("s.py", tagging("only", "assert frame.index != 2"))
+    run = start("s.py", "--source", url, env={"no_proxy": "*"})
+    run.wait_for_frames(5)
+    os.kill(run.workers[0], signal.SIGSEGV)
+    run.wait_for_log("starting a new worker")
+    run.wait_for_frames(5)
+    records = run.stop()
+    assert [each["frame"] for each in records if "error" in each] == [2]
+    assert records[2]["error"]["action"] == "skip"
+    assert rises([each["time"] for each in records])

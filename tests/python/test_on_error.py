@@ -58,7 +58,7 @@ def test_skip_passes_over_the_stage_and_those_that_needed_it(run, write):
 def test_a_stage_that_always_fails_does_not_flood_the_log(command, write):
     write("s.py", tagging("a", "1 / 0"))
     write("p.yaml", "stages: [{script: s.py, on_error: skip}]")
-    finished = command("run", "p.yaml", "--source", "scene:frames=50,width=8,height=8", "--out", "-")
+    finished = command("run", "p.yaml", "--source", "scene:frames=50,width=16,height=16", "--out", "-")
     assert len(finished.records) == 50
     assert finished.stderr.count("going on after error") == 2
 

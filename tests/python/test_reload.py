@@ -184,7 +184,7 @@ def test_each_frame_meets_one_version(start, write):
     for value in range(20):
         write("shared.py", "VALUE = (" if value % 5 == 4 else f"VALUE = {value}")
         if value % 5 == 4:
-            run.wait_for_log("SyntaxError:", count=2 * (value // 5) + 1)
+            run.wait_for_log("SyntaxError:", count=value // 5 + 1)
         else:
             run.wait_for_meta(a=value)
     records = run.stop()

@@ -140,14 +140,14 @@ def test_video_goes_on_in_a_new_segment(start, write, tmp_path):
 
 def test_a_run_that_cannot_progress_backs_off_and_ends(command, write):
     write("s.py", tagging("only", "frame.index < 3 or time.sleep(0.5) or os.abort()"))
-    finished = command("run", "s.py", "--source", "scene:width=8,height=8", "--out", "-", status=1)
+    finished = command("run", "s.py", "--source", "scene:width=16,height=16", "--out", "-", status=1)
     assert [each["frame"] for each in finished.records] == [0, 1, 2]
     assert "the worker process died: Aborted; starting a new worker in 0.3 s" in finished.stderr
     assert "giving up" in finished.stderr
 
 
 def test_a_fault_that_every_version_meets_is_blamed_on_none(command, write, tmp_path):
-    arguments = ["run", "s.py", "--source", "scene:frames=3,width=8,height=8", "--out", "-"]
+    arguments = ["run", "s.py", "--source", "scene:frames=3,width=16,height=16", "--out", "-"]
     body = "os.path.exists('fail') and os.abort()"
     write("s.py", tagging("old", body))
     command(*arguments)
@@ -159,7 +159,7 @@ def test_a_fault_that_every_version_meets_is_blamed_on_none(command, write, tmp_
 
 
 def test_saved_versions_of_format_1_are_read_and_damaged_ones_forgotten(command, write, tmp_path):
-    arguments = ["run", "s.py", "--source", "scene:frames=3,width=8,height=8", "--out", "-"]
+    arguments = ["run", "s.py", "--source", "scene:frames=3,width=16,height=16", "--out", "-"]
     cache = {"KERNHOST_CACHE": str(tmp_path / "cache")}
     script = write("s.py", tagging("old"))
     command(*arguments, env=cache)

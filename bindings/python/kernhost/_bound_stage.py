@@ -82,21 +82,22 @@ class BoundStage:
         self.states: defaultdict[int, State] = defaultdict(State)
         self._stage, self._params, self._given, self._place_of = stage, params, given, place_of
         self._setup = _find_setup(stage, params)
+        self._variants: dict[frozenset[tuple[str, str]], _Variant] = {}
         self._own = {number: self._variant(own) for number, own in enumerate(by_source) if own}
         # A param may be left to the sources, as long as each of them gives it.
         needs_shared = not by_source or not all(by_source)
         self._shared = self._variant({}) if needs_shared else None
 
     def _variant(self, own: Mapping[str, Given]) -> _Variant:
-        values = self._params.resolve({**self._given, **own})
-        return _Variant(_with_data_files(values, self._place_of), self._setup)
-
-    def _variants(self) -> list[_Variant]:
-        return [each for each in (self._shared, *self._own.values()) if each]
+        key = frozenset((name, given.json) for name, given in own.items())
+        if key not in self._variants:
+            values = self._params.resolve({**self._given, **own})
+            self._variants[key] = _Variant(_with_data_files(values, self._place_of), self._setup)
+        return self._variants[key]
 
     def prepare_like(self, earlier: "BoundStage") -> None:
-        formats = {each for variant in earlier._variants() for each in variant.formats}
-        for variant in self._variants():
+        formats = {each for variant in list(earlier._variants.values()) for each in variant.formats}
+        for variant in self._variants.values():
             for pixel_format in formats if variant.depends_on_format else ():
                 variant.result(pixel_format)
 
