@@ -14,7 +14,11 @@ from measuring import ROOT
 def _queue_a_run(model: str) -> Callable[[], None]:
     """A session on a stream of its own, with its CUDA graph on and TF32, as in a pipeline."""
     stream = torch.cuda.Stream()
-    options = {"enable_cuda_graph": 1, "use_tf32": 1, "user_compute_stream": str(stream.cuda_stream)}
+    options = {
+        "enable_cuda_graph": 1,
+        "use_tf32": 1,
+        "user_compute_stream": str(stream.cuda_stream),
+    }
     session = onnxruntime.InferenceSession(model, providers=[("CUDAExecutionProvider", options)])
     assert session.get_providers()[0] == "CUDAExecutionProvider"
     binding = session.io_binding()

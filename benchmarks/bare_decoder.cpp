@@ -69,7 +69,8 @@ int main(int argc, char** argv) {
         return count < last;
     };
     std::vector<std::jthread> decoders(std::stoi(argv[4]));
-    for (auto& decoder : decoders) decoder = std::jthread([&] { decode(argv[1], device, count_frame); });
+    for (auto& decoder : decoders)
+        decoder = std::jthread([&] { decode(argv[1], device, count_frame); });
     decoders.clear();
     std::cout << (last - first) / std::chrono::duration<double>(ended - started).count() << '\n';
 }

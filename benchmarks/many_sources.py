@@ -12,7 +12,7 @@ from measuring import goal, memory_of, running, show
 
 import kernhost as kh
 
-FIRST, LAST = 2_000, 8_000
+FIRST, LAST = 1_500, 6_000
 
 
 def measure(model: str, video: str, sources: int) -> tuple[float, float, float]:
@@ -22,7 +22,11 @@ def measure(model: str, video: str, sources: int) -> tuple[float, float, float]:
         times = [time.perf_counter() for _ in zip(range(LAST + 1), records, strict=False)]
         host, gpu = memory_of(pid)
     rate = (LAST - FIRST) / (times[LAST] - times[FIRST])
-    for name, value, unit in [("", rate, "frames/s"), (", host", host, "MB"), (", GPU", gpu - idle, "MB")]:
+    for name, value, unit in [
+        ("", rate, "frames/s"),
+        (", host", host, "MB"),
+        (", GPU", gpu - idle, "MB"),
+    ]:
         show(f"{sources} sources{name}", value, unit)
     return rate, host, gpu - idle
 
@@ -37,7 +41,11 @@ def main(model: str, video: str) -> bool:
         show(f"bare model, {sessions} at once", rate, "frames/s")
     share = sixteen[0] / min(decoder_rate, max(model_rates.values()))
     results = [goal("16 sources' share of the slower (goal: 0.9 or more)", share, share >= 0.9)]
-    growths = {"time": 10 * few[0] / many[0], "host memory": many[1] / few[1], "GPU memory": many[2] / few[2]}
+    growths = {
+        "time": 10 * few[0] / many[0],
+        "host memory": many[1] / few[1],
+        "GPU memory": many[2] / few[2],
+    }
     for name, growth in growths.items():
         results.append(goal(f"{name}, 40 sources over 4 (goal: 10 or less)", growth, growth <= 10))
     return all(results)

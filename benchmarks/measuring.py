@@ -24,7 +24,9 @@ def median_microseconds(*calls: Callable[[], object], rounds: int) -> list[float
 
 
 @contextmanager
-def running(*arguments: str | Path, device: str = "cuda", log: int | None = None) -> Iterator[tuple[int, Iterator[bytes]]]:
+def running(
+    *arguments: str | Path, device: str = "cuda", log: int | None = None
+) -> Iterator[tuple[int, Iterator[bytes]]]:
     """`kernhost run`: the supervisor's process id, and the records as they come."""
     command: Sequence[str | Path] = [KERNHOST, "--device", device, "--quiet", "run", *arguments]
     with subprocess.Popen([*command, "--out", "-"], stdout=subprocess.PIPE, stderr=log) as process:

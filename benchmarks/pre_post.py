@@ -11,13 +11,13 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import _kernhost
 import numpy as np
 import torch
 import torchvision
 from measuring import goal, median_microseconds, show
 from numpy.typing import NDArray
 
+import _kernhost
 import kernhost as kh
 
 INPUT_SETS = 32  # 190 MB in all, so that they do not stay in the L2 cache.
@@ -30,7 +30,12 @@ def make_head() -> NDArray[np.float32]:
     head[:4] = random.uniform(20, 620, (4, 8400))
     anchors = random.choice(8400, 10 * OBJECTS, replace=False)
     objects = np.arange(10 * OBJECTS) // 10
-    boxes = [60 + 100 * (objects % 6), 170 + 70 * (objects // 6), 60 + 0 * objects, 50 + 0 * objects]
+    boxes = [
+        60 + 100 * (objects % 6),
+        170 + 70 * (objects // 6),
+        60 + 0 * objects,
+        50 + 0 * objects,
+    ]
     head[:4, anchors] = random.normal(boxes, 1.5)
     head[4 + objects % 5, anchors] = random.uniform(0.3, 0.95, len(anchors))
     return head.astype(np.float32)
@@ -39,13 +44,23 @@ def make_head() -> NDArray[np.float32]:
 def time_kernhost(head: NDArray[np.float32]) -> float:
     with tempfile.TemporaryDirectory() as folder:
         pipeline = Path(folder) / "pre_post.yaml"
-        pipeline.write_text("stages: [{script: letterbox, params: {dtype: float16}}, script: detect]")
+        pipeline.write_text(
+            "stages: [{script: letterbox, params: {dtype: float16}}, script: detect]"
+        )
         # The runner's own submit and wait; kh.testing.Runner would add its copies.
         rig = _kernhost.Rig(str(pipeline), None, [], [], True)
     pixels = np.random.default_rng(1).integers(0, 256, (1620, 1920), np.uint8)
     inputs = itertools.cycle(
         [
-            [(kh.Frame.from_numpy(pixels, "nv12").image, "", 0, 0.0, {"output0": kh.to_device(head)})]
+            [
+                (
+                    kh.Frame.from_numpy(pixels, "nv12").image,
+                    "",
+                    0,
+                    0.0,
+                    {"output0": kh.to_device(head)},
+                )
+            ]
             for _ in range(INPUT_SETS)
         ]
     )

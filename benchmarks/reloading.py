@@ -53,7 +53,9 @@ class Project:
     def __init__(self, folder: Path, model: str | None) -> None:
         self.folder = folder
         self.pipeline = folder / "p.yaml"
-        detector = f", script: letterbox, model: {Path(model).resolve()}, script: detect" if model else ""
+        detector = (
+            f", script: letterbox, model: {Path(model).resolve()}, script: detect" if model else ""
+        )
         self.pipeline.write_text(f"stages: [script: mark.py{detector}]")
         self.save(0)
         self.frames = self.dropped = 0
@@ -83,12 +85,18 @@ class Project:
 def serve_camera(jpeg: bytes) -> str:
     """An MJPEG camera on loopback, for one viewer."""
     listener = socket.create_server(("127.0.0.1", 0))
-    part = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(jpeg), jpeg)
+    part = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (
+        len(jpeg),
+        jpeg,
+    )
 
     def serve() -> None:
         with listener, listener.accept()[0] as viewer:
             viewer.recv(4096)
-            viewer.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n")
+            viewer.sendall(
+                b"HTTP/1.0 200 OK\r\n"
+                b"Content-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n"
+            )
             began = time.perf_counter()
             for frame in itertools.count():
                 time.sleep(max(0, began + frame * FRAME_SECONDS - time.perf_counter()))
@@ -103,7 +111,10 @@ def serve_camera(jpeg: bytes) -> str:
 
 def latency(folder: Path, model: str, jpeg: str) -> bool:
     project, beyond, compiles = Project(folder, model), [], []
-    with running(project.pipeline, "--source", serve_camera(Path(jpeg).read_bytes())) as (_, records):
+    with running(project.pipeline, "--source", serve_camera(Path(jpeg).read_bytes())) as (
+        _,
+        records,
+    ):
         project.pass_frames(records, 60)
         project.dropped = 0
         for tag in range(1, 21):
@@ -115,21 +126,34 @@ def latency(folder: Path, model: str, jpeg: str) -> bool:
             project.pass_frames(records, 4)
     show("compiling, median", statistics.median(compiles), "ms")
     show("from save to record, less compiling, median", statistics.median(beyond), "ms")
-    in_time = goal("the same, worst of 20 (goal: 133 or less)", max(beyond), max(beyond) <= 100 + 1000 * FRAME_SECONDS)
+    in_time = goal(
+        "the same, worst of 20 (goal: 133 or less)",
+        max(beyond),
+        max(beyond) <= 100 + 1000 * FRAME_SECONDS,
+    )
     return goal("frames dropped (goal: 0)", project.dropped, project.dropped == 0) and in_time
 
 
 def recovery(folder: Path) -> bool:
     """Timed from the save, less the hang timeout, which is earlier than any detection."""
     project, results = Project(folder, None), []
-    faults = [("an illegal address", "*(volatile int*)8 = 1;", 0), ("an overlong kernel", SPIN_FOR_15_SECONDS, HANG_SECONDS)]
+    faults = [
+        ("an illegal address", "*(volatile int*)8 = 1;", 0),
+        ("an overlong kernel", SPIN_FOR_15_SECONDS, HANG_SECONDS),
+    ]
     with running(project.pipeline, "--source", "scene:", "--loop", "--realtime") as (_, records):
         for name, code, undetected in faults:
             project.pass_frames(records, 10)
             saved = project.save(1, code)
             meta = project.until(records, lambda meta: meta["frames"] == 1)  # A new worker's state.
             seconds = time.perf_counter() - saved - undetected
-            results.append(goal(f"seconds after {name} (goal: 3 or less)", seconds, seconds <= 3 and meta["tag"] == 0))
+            results.append(
+                goal(
+                    f"seconds after {name} (goal: 3 or less)",
+                    seconds,
+                    seconds <= 3 and meta["tag"] == 0,
+                )
+            )
     return all(results)
 
 
@@ -139,7 +163,10 @@ def memory(folder: Path, model: str, device: str) -> bool:
     source = "--source", "scene:", "--loop", "--realtime"
     with (
         log_file.open("w") as log,
-        running(project.pipeline, *source, device=device, log=log.fileno()) as (supervisor, records),
+        running(project.pipeline, *source, device=device, log=log.fileno()) as (
+            supervisor,
+            records,
+        ),
     ):
         project.until_tag(records, 0)
         for tag in range(1, 1001):
@@ -155,8 +182,12 @@ def memory(folder: Path, model: str, device: str) -> bool:
             if tag in (100, 1000):
                 project.pass_frames(records, 25)
                 samples.append(memory_of(supervisor, device))
+                show(
+                    f"frames after {tag} reloads, each with one record, in order",
+                    project.frames,
+                    "",
+                )
     assert log_file.read_text().count("error: keeping version") == 200
-    show("frames, each with one record, in order", project.frames, "")
     results = []
     for place, (early, late) in zip(("host", "GPU"), zip(*samples, strict=True), strict=True):
         if early > 0:
@@ -168,7 +199,11 @@ def memory(folder: Path, model: str, device: str) -> bool:
 
 
 def main(part: str, *arguments: str) -> bool:
-    parts: dict[str, Callable[..., bool]] = {"latency": latency, "recovery": recovery, "memory": memory}
+    parts: dict[str, Callable[..., bool]] = {
+        "latency": latency,
+        "recovery": recovery,
+        "memory": memory,
+    }
     print(f"Reloading: {part}", *(Path(each).name for each in arguments))
     with tempfile.TemporaryDirectory() as folder:
         return parts[part](Path(folder), *arguments)

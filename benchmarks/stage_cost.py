@@ -10,10 +10,10 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import _kernhost
 import numpy as np
 from measuring import frames_per_second, goal, median_microseconds, show
 
+import _kernhost
 import kernhost as kh
 
 KERNEL = "__global__ void touch(unsigned char* a, int b, int c, int d) { if (b < 0) *a = c + d; }"
@@ -38,7 +38,8 @@ int main() {{
     void* arguments[] = {{&a, &b, &b, &b}};
     for (int round = 0; round < 41; ++round) {{
         auto started = std::chrono::steady_clock::now();
-        for (int i = 0; i < 500; ++i) cuLaunchKernel(touch, 1, 1, 1, 32, 1, 1, 0, stream, arguments, 0);
+        for (int i = 0; i < 500; ++i)
+            cuLaunchKernel(touch, 1, 1, 1, 32, 1, 1, 0, stream, arguments, 0);
         if (cudaStreamSynchronize(stream)) return 1;
         std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - started;
         printf("%f\\n", took.count() / 500);
@@ -80,7 +81,9 @@ def plain_stage(folder: Path) -> bool:
         stages = ", ".join(f"{{script: plain.py, name: s{number}}}" for number in range(count))
         (folder / "p.yaml").write_text(f"stages: [{stages}]")
         source = "--source", "scene:width=32,height=32,frames=4000"
-        frame_times.append(1e6 / frames_per_second(folder / "p.yaml", *source, first=500, last=3500))
+        frame_times.append(
+            1e6 / frames_per_second(folder / "p.yaml", *source, first=500, last=3500)
+        )
     cost, bare = (frame_times[1] - frame_times[0]) / 40, bare_launch(folder)
     show("a bare cuLaunchKernel from C", bare, "us")
     show("a plain Python stage with one launch", cost, "us")

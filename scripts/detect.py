@@ -56,7 +56,7 @@ __device__ float decode_anchor(Anchor<Value> anchor, int row, int head, int2 off
     const int first_class = (head == v8 ? 4 : 5) + offered.x;
     float best = 0;
     int best_class = 0;
-#pragma unroll 16
+#pragma unroll 40
     for (int k = 0; k < offered.y; ++k) {
         const float value = anchor[first_class + k];
         if (value > best) { best = value; best_class = k; }
@@ -73,7 +73,7 @@ __device__ float decode_anchor(Anchor<Value> anchor, int row, int head, int2 off
 
 // A thread makes one candidate: from its anchor's best class, or with multi-label from just one.
 // The bounds free enough registers for the class scores' loads to overlap.
-__global__ void __launch_bounds__(64, 16)
+__global__ void __launch_bounds__(64, 8)
 decode(const void* tensor, HeadShape shape, int head, int rows, int classes, float conf, int2 size,
        int finest_stride, float4* boxes, float* scores, int* class_ids) {
     const int row = blockIdx.x * blockDim.x + threadIdx.x;

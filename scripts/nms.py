@@ -18,6 +18,7 @@ kernels = kh.SourceModule(
 #include "geometry.cuh"
 
 typedef unsigned long long Key;
+constexpr int AT_ONCE = 17;  // The usual 8,400 rows then take one round of loads.
 
 // The score's bits, then the row inverted: a larger key is a better candidate, and none are equal.
 __device__ Key key_for(float score, int row) {
@@ -29,18 +30,18 @@ template <class Filter>
 __device__ int sort_candidates(const float* scores, int rows, float conf, Filter wanted,
                                Key* keys) {
     __shared__ int found;
-    __shared__ Key few[THREADS];
+    __shared__ __align__(16) Key few[THREADS];
     const int thread = threadIdx.x;
     if (thread == 0) found = 0;
     __syncthreads();
-    for (int first = thread; first < rows; first += 8 * THREADS) {
-        float score[8];  // Loaded together, so that the loads overlap.
+    for (int first = thread; first < rows; first += AT_ONCE * THREADS) {
+        float score[AT_ONCE];  // Loaded together, so that the loads overlap.
 #pragma unroll
-        for (int k = 0; k < 8; ++k) {
+        for (int k = 0; k < AT_ONCE; ++k) {
             score[k] = first + k * THREADS < rows ? scores[first + k * THREADS] : conf;
         }
 #pragma unroll
-        for (int k = 0; k < 8; ++k) {
+        for (int k = 0; k < AT_ONCE; ++k) {
             if (!(score[k] > conf && wanted(first + k * THREADS))) continue;
             const int at = atomicAdd(&found, 1);
             (at < THREADS ? few : keys)[at] = key_for(score[k], first + k * THREADS);
@@ -53,6 +54,7 @@ __device__ int sort_candidates(const float* scores, int rows, float conf, Filter
         if (thread < count) {
             const Key mine = few[thread];
             int rank = 0;
+#pragma unroll 16
             for (int other = 0; other < count; ++other) rank += few[other] > mine;
             keys[rank] = mine;
         }
@@ -80,7 +82,13 @@ __device__ int sort_candidates(const float* scores, int rows, float conf, Filter
     return count;
 }
 
-__device__ bool overlaps(float4 a, float4 b, float iou) { return overlap(a, b) > iou; }
+// Equal to overlap(a, b) > iou to the last bit, with no division or branch, so that several tests
+// can be under way at once. A quotient rounds to more than `iou` when it is more than half a step
+// above, and the fused remainder is exact wherever that is close.
+__device__ bool overlaps(float4 a, float4 b, float iou, float half_step) {
+    const float shared = shared_area(a, b), covered = area(a) + area(b) - shared;
+    return (shared > 0) & (fmaf(-iou, covered, shared) > half_step * covered);
+}
 
 // The box round a box's corners, taken back through the 2x3 transform `m`.
 __device__ float4 in_picture(float4 box, const float* m) {
@@ -98,17 +106,24 @@ suppress(const kh::Image* images, const float* transforms, const float4* boxes, 
          const int* class_ids, int rows, float conf, float iou, bool agnostic,
          const bool* wanted, int classes, Key* keys, int capacity, float4* out_boxes,
          float* out_scores, int* out_class_ids, int* out_count, int* out_rows) {
-    __shared__ float4 fresh_boxes[2][32];
-    __shared__ int fresh_classes[2][32], fresh_count[2];
+    __shared__ float4 held_boxes[THREADS];
+    __shared__ int held_classes[THREADS];
+    __shared__ unsigned winners[THREADS / 32];
     const int frame = blockIdx.x, thread = threadIdx.x, lane = thread % 32, warp = thread / 32;
     const size_t first_row = (size_t)frame * rows, first_out = (size_t)frame * capacity;
     boxes += first_row; scores += first_row; class_ids += first_row; keys += first_row;
     out_boxes += first_out; out_scores += first_out; out_class_ids += first_out;
 
+    // Needed last but loaded first, while the scores are on their way too.
+    const int width = images[frame].width, height = images[frame].height;
+    float transform[6];
+    for (int k = 0; k < 6; ++k) transform[k] = transforms ? transforms[6 * frame + k] : 0;
+
     const auto is_wanted = [&](int row) {
         return !wanted || ((unsigned)class_ids[row] < (unsigned)classes && wanted[class_ids[row]]);
     };
     const int count = sort_candidates(scores, rows, conf, is_wanted, keys);
+    const float half_step = (__uint_as_float(__float_as_uint(iou) + 1) - iou) / 2;
     int kept = 0;
     for (int start = 0; start < count && kept < capacity; start += THREADS) {
         bool alive = start + thread < count;
@@ -117,46 +132,57 @@ suppress(const kh::Image* images, const float* transforms, const float4* boxes, 
         const int class_id = alive ? class_ids[~(unsigned)key] : 0;
         for (int k = 0; alive && k < kept; ++k) {
             alive = !((agnostic || out_class_ids[k] == class_id) &&
-                      overlaps(out_boxes[k], box, iou));
+                      overlaps(out_boxes[k], box, iou, half_step));
         }
 
+        held_boxes[thread] = box;
+        held_classes[thread] = class_id;
+        __syncthreads();
+        const auto is_beaten_by = [&](int other) {
+            return (agnostic | (held_classes[other] == class_id)) &
+                   overlaps(held_boxes[other], box, iou, half_step);
+        };
+        unsigned rivals = 0;  // The better ones in its own warp that would suppress it.
+        if (alive) {
+#pragma unroll 4
+            for (int k = 0; k < lane; ++k) rivals |= (unsigned)is_beaten_by(32 * warp + k) << k;
+        }
+
+        int place = capacity;
         const int turns = min(THREADS, count - start + 31) / 32;
         for (int turn = 0; turn < turns && kept < capacity; ++turn) {
-            const int side = turn & 1;  // The last turn's list may still be being read.
             if (warp == turn) {
-                int taken = 0;
-                unsigned waiting = __ballot_sync(~0u, alive);
-                while (waiting && kept + taken < capacity) {
-                    if (lane == __ffs(waiting) - 1) {
-                        alive = false;
-                        fresh_boxes[side][taken] = out_boxes[kept + taken] = box;
-                        fresh_classes[side][taken] = out_class_ids[kept + taken] = class_id;
-                        out_scores[kept + taken] = __uint_as_float((unsigned)(key >> 32));
-                        if (out_rows) out_rows[first_out + kept + taken] = ~(unsigned)key;
-                    }
-                    __syncwarp();
-                    alive = alive && !((agnostic || fresh_classes[side][taken] == class_id) &&
-                                       overlaps(fresh_boxes[side][taken], box, iou));
-                    waiting = __ballot_sync(~0u, alive);
-                    ++taken;
+                unsigned won = 0;
+                for (unsigned waiting = __ballot_sync(~0u, alive); waiting;) {
+                    const unsigned best = waiting & -waiting;
+                    won |= best;
+                    waiting &= ~(best | __ballot_sync(~0u, rivals & best));
                 }
-                if (lane == 0) fresh_count[side] = taken;
+                if (won >> lane & 1) place = kept + __popc(won & ((1u << lane) - 1));
+                if (lane == 0) winners[turn] = won;
             }
             __syncthreads();
-            const int taken = fresh_count[side];
-            for (int k = 0; alive && warp > turn && k < taken; ++k) {
-                alive = !((agnostic || fresh_classes[side][k] == class_id) &&
-                          overlaps(fresh_boxes[side][k], box, iou));
+            const unsigned won = winners[turn];
+            if (alive && warp > turn) {
+                unsigned left = won;
+#pragma unroll 4
+                for (int k = __popc(won); k > 0; --k, left &= left - 1) {
+                    alive &= !is_beaten_by(32 * turn + __ffs(left) - 1);
+                }
             }
-            kept += taken;
+            kept = min(capacity, kept + __popc(won));
+        }
+        if (place < capacity) {
+            out_boxes[place] = box;
+            out_class_ids[place] = class_id;
+            out_scores[place] = __uint_as_float((unsigned)(key >> 32));
+            if (out_rows) out_rows[first_out + place] = ~(unsigned)key;
         }
         __syncthreads();
     }
 
-    const int width = images[frame].width, height = images[frame].height;
     for (int k = thread; k < kept; k += THREADS) {
-        const float4 box =
-            transforms ? in_picture(out_boxes[k], transforms + 6 * frame) : out_boxes[k];
+        const float4 box = transforms ? in_picture(out_boxes[k], transform) : out_boxes[k];
         out_boxes[k] = clip(box, width, height);
     }
     if (thread == 0) out_count[frame] = kept;

@@ -18,7 +18,7 @@ struct Assignment {
 };
 
 struct Order {
-    enum class Kind : std::uint8_t { stop, reload, look };
+    enum class Kind : std::uint8_t { stop, reload, look, hold_files, release_files };
 
     Kind kind = Kind::stop;
     /// For a look: see Attention.

@@ -9,7 +9,7 @@ namespace kernhost {
 
 /// What to make for a GPU. The cpu device has only its native form.
 enum class CodeForm : std::uint8_t {
-    native,      ///< The best that the device loads.
+    native, ///< The best that the device loads.
     ptx,
     relocatable, ///< For Device::link.
 };

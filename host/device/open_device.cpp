@@ -29,9 +29,9 @@ std::shared_ptr<Device> open_device(const DeviceChoice& choice, const LibrarySea
     try {
         auto device = make_cuda_device(libraries, choice.ordinal);
         const auto& info = device->info();
-        log::write(choice.kind ? log::Level::debug : log::Level::info,
-                   formatted("using {} ({}, sm_{})", device_label(info), info.name,
-                             info.architecture));
+        log::write(
+            choice.kind ? log::Level::debug : log::Level::info,
+            formatted("using {} ({}, sm_{})", device_label(info), info.name, info.architecture));
         return device;
     } catch (const Error& error) {
         const std::string_view cause = error.what();

@@ -22,8 +22,10 @@ public:
 
     [[nodiscard]] std::unique_ptr<ModelRunner>
     make_runner(std::shared_ptr<Stream> stream) const override {
-        auto session = cpu_session_ ? cpu_session_ : open_on_gpu(*stream);
-        return onnx::make_runner(std::move(session), resources_, std::move(stream));
+        const auto open_session = [this, stream] {
+            return cpu_session_ ? cpu_session_ : open_on_gpu(*stream);
+        };
+        return onnx::make_runner(open_session, resources_, std::move(stream));
     }
 
 private:

@@ -34,9 +34,13 @@ public:
         const auto limit = limit_for(result);
         std::unique_lock lock(mutex_);
         auto& source = sources_.at(result.source);
-        changed_.wait(lock, [&] { return source.live || source.waiting < limit || failure_; });
+        // A file stops being read at the limit; the rest is for its frames that are on their way.
+        changed_.wait(lock, [&] {
+            return source.live || source.waiting < 2 * limit + max_pictures || failure_;
+        });
         if (failure_) std::rethrow_exception(failure_);
-        const bool full = source.waiting >= limit;
+        source.limit = limit;
+        const bool full = source.live && source.waiting >= limit;
         if (full) {
             frames_.erase(std::ranges::find(frames_, result.source, &FrameResult::source));
         } else {
@@ -80,6 +84,13 @@ public:
         return finished_;
     }
 
+    bool is_behind() {
+        const std::scoped_lock lock(mutex_);
+        return !failure_ && std::ranges::any_of(sources_, [](const Source& source) {
+            return !source.live && source.waiting >= source.limit;
+        });
+    }
+
     void rethrow_failure() {
         const std::scoped_lock lock(mutex_);
         if (failure_) std::rethrow_exception(failure_);
@@ -94,6 +105,7 @@ private:
     struct Source {
         bool live = false;
         std::size_t waiting = 0;
+        std::size_t limit = 1;
     };
 
     [[nodiscard]] bool is_live(const FrameResult& result) const {
@@ -196,6 +208,10 @@ public:
         }
         end_thread();
         if (!std::exchange(failure_told_, true)) backlog_->rethrow_failure();
+    }
+
+    [[nodiscard]] bool is_behind() const override {
+        return backlog_->in_use && backlog_->is_behind();
     }
 
     [[nodiscard]] std::map<std::string, std::uint64_t> losses() const override {

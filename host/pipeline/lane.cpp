@@ -102,7 +102,7 @@ void Lane::add_model(const Model& model, const Lane* earlier) {
         return;
     }
     runner = model.make_runner(stream());
-    if (earlier != nullptr) runner->warm_up();
+    if (resources_.device->info().kind == DeviceKind::cuda) runner->warm_up();
 }
 
 void Lane::share_model_arrays(const Lane& earlier) {

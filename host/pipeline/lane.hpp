@@ -39,7 +39,7 @@ public:
     void forget_programs_for(const SourceState& source);
 
     /// `earlier` is null, or another version's lane on the same stream, whose runner is shared if
-    /// it has one. If it has none, frames are flowing, so the new one is warmed up.
+    /// it has one.
     void add_model(const Model& model, const Lane* earlier);
     ModelRunner& runner(const Model& model) { return *models_.at(&model).runner; }
     /// Notes that the model's graph is tied to this memory.

@@ -117,6 +117,9 @@ private:
         try {
             while (auto frame = feed.next(stopping)) {
                 if (!feed.summary().live) {
+                    while (std::ranges::any_of(sinks_, &Sink::is_behind) && !stopping()) {
+                        std::this_thread::sleep_for(monitor_interval / 5);
+                    }
                     decoded_.push(std::move(*frame));
                 } else if (decoded_.push_live(std::move(*frame))) {
                     feed.note_drop();

@@ -57,6 +57,9 @@ public:
     /// Completes the files. Also called after a failure, so that what was written stays usable.
     virtual void finish() = 0;
 
+    /// From any thread: whether files should wait before they are read further. Waiting in `write`
+    /// instead would hold up the live sources' frames behind theirs.
+    [[nodiscard]] virtual bool is_behind() const { return false; }
     /// From any thread: the frames that it could not deliver, by its name without credentials.
     /// Empty for an output that never loses any.
     [[nodiscard]] virtual std::map<std::string, std::uint64_t> losses() const { return {}; }

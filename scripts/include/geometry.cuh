@@ -27,12 +27,17 @@ __device__ inline float4 with_point(float4 box, float2 point) {
                        fmaxf(box.w, point.y));
 }
 
+__device__ inline float area(float4 box) { return __fmul_rn(box.z - box.x, box.w - box.y); }
+
+__device__ inline float shared_area(float4 a, float4 b) {
+    return __fmul_rn(fmaxf(fminf(a.z, b.z) - fmaxf(a.x, b.x), 0.f),
+                     fmaxf(fminf(a.w, b.w) - fmaxf(a.y, b.y), 0.f));
+}
+
 // The area that two boxes share, as a part of the area that they cover.
 __device__ inline float overlap(float4 a, float4 b) {
-    const float shared = __fmul_rn(fmaxf(fminf(a.z, b.z) - fmaxf(a.x, b.x), 0.f),
-                                   fmaxf(fminf(a.w, b.w) - fmaxf(a.y, b.y), 0.f));
-    if (!(shared > 0)) return 0;
-    return shared / (__fmul_rn(a.z - a.x, a.w - a.y) + __fmul_rn(b.z - b.x, b.w - b.y) - shared);
+    const float shared = shared_area(a, b);
+    return shared > 0 ? shared / (area(a) + area(b) - shared) : 0;
 }
 
 // A row of the column `obb`.

@@ -43,7 +43,9 @@ def on_device(name):
 def pytest_collection_modifyitems(items):
     for item in items:
         params = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        if "gpu" in item.fixturenames or any(isinstance(each, str) and each == "cuda" for each in params):
+        if "gpu" in item.fixturenames or any(
+            isinstance(each, str) and each == "cuda" for each in params
+        ):
             item.add_marker("gpu")
 
 

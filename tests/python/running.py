@@ -9,6 +9,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+
 from servers import wait_until
 
 ENDLESS = ["--source", "scene:width=32,height=32", "--loop", "--realtime"]
@@ -78,7 +79,9 @@ class Running:
 
     def wait_for_meta(self, **wanted):
         """Until the latest record has these values."""
-        self.wait(lambda: wanted.items() <= (self.records or [{"meta": {}}])[-1]["meta"].items(), wanted)
+        self.wait(
+            lambda: wanted.items() <= (self.records or [{"meta": {}}])[-1]["meta"].items(), wanted
+        )
 
     def wait_for_log(self, words, count=1):
         self.wait(lambda: self.log.count(words) >= count, words)

@@ -8,7 +8,9 @@ import kernhost as kh
 pytestmark = pytest.mark.usefixtures("device")
 
 
-@pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "int64", "float16", "f4", "complex128"])
+@pytest.mark.parametrize(
+    "dtype", ["bool", "uint8", "int16", "int64", "float16", "f4", "complex128"]
+)
 def test_values_survive_the_trip(dtype):
     values = np.arange(24).reshape(2, 3, 4).astype(dtype)
     array = kh.to_device(values)

@@ -4,6 +4,7 @@ import collections
 
 import numpy as np
 import pytest
+
 from references import ROOT
 
 SIZES = [(320, 240, 12), (640, 360, 7), (200, 300, 12), (97, 131, 3), (480, 480, 12)]
@@ -37,7 +38,11 @@ def largest_batch(records):
     return max(len(each["meta"]["batch"]) for each in records)
 
 
-@pytest.mark.parametrize("stages", [DETECTOR, f"{{every: 3, stages: [{DETECTOR}]}}, script: track"], ids=["detect", "track"])
+@pytest.mark.parametrize(
+    "stages",
+    [DETECTOR, f"{{every: 3, stages: [{DETECTOR}]}}, script: track"],
+    ids=["detect", "track"],
+)
 def test_batches_of_mixed_sizes_give_what_single_frames_give(run, write, stages):
     write("noting.py", NOTING)
     exact = stages.replace("model: ", "{precision: fp32, model: ").replace(".onnx", ".onnx}")
@@ -106,7 +111,10 @@ def test_no_source_starves(command, write, size):
 
 def test_a_condition_is_decided_for_each_frame(command, write):
     write("noting.py", NOTING)
-    write("wide.py", "import kernhost as kh\n@kh.stage\ndef wide(frame): frame['wide'] = [frame.width > 16]")
+    write(
+        "wide.py",
+        "import kernhost as kh\n@kh.stage\ndef wide(frame): frame['wide'] = [frame.width > 16]",
+    )
     write("p.yaml", "stages: [script: wide.py, {when: wide, stages: [script: noting.py]}]")
     records = command("run", "p.yaml", *sources([(16, 16, 5), (32, 16, 5)]), "--out", "-").records
     assert len(records) == 10

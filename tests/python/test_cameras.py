@@ -220,16 +220,28 @@ def test_check_reaches_no_camera(command, http_camera, write):
 
 def test_a_camera_that_outruns_the_pipeline_loses_its_oldest_frames(start, write, http_camera):
     levels = range(0, 240, 8)
-    jpegs = [cv2.imencode(".jpg", np.full((16, 16), level, np.uint8))[1].tobytes() for level in levels]
-    parts = [b"\r\n--edge\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s" % (len(each), each) for each in jpegs]
+    jpegs = [
+        cv2.imencode(".jpg", np.full((16, 16), level, np.uint8))[1].tobytes() for level in levels
+    ]
+    parts = [
+        b"\r\n--edge\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s"
+        % (len(each), each)
+        for each in jpegs
+    ]
     url = http_camera(lambda: itertools.cycle(parts), MULTIPART)
     write("s.py", tagging("", "frame.meta['level'] = frame.to_rgb()[0, 0, 0]; time.sleep(0.05)"))
     file = "scene:frames=15,width=16,height=16"
-    run = start("s.py", "--source", url, "--source", file, "--max-frames", 20, env={"no_proxy": "*"})
+    run = start(
+        "s.py", "--source", url, "--source", file, "--max-frames", 20, env={"no_proxy": "*"}
+    )
     assert run.process.wait(120) == 0
-    live, from_file = ([each for each in run.records if each["source"] == name] for name in (url, file))
+    live, from_file = (
+        [each for each in run.records if each["source"] == name] for name in (url, file)
+    )
     assert [each["frame"] for each in live] == list(range(20))
-    assert [(each["frame"], each.get("dropped")) for each in from_file] == [(at, None) for at in range(15)]
+    assert [(each["frame"], each.get("dropped")) for each in from_file] == [
+        (at, None) for at in range(15)
+    ]
     sent = np.cumsum([1 + each.get("dropped", 0) for each in live]) - 1
     assert [round(each["meta"]["level"] / 8) for each in live] == list(sent % len(levels))
     assert sent[-1] > 19

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cv2
 import pytest
+
 from references import ROOT
 
 SCENE = "scene:frames=5,width=64,height=48"
@@ -74,9 +75,15 @@ def test_a_gpu_without_its_inference_runtime_gets_the_install_command(gpu, comma
         ("stages:\n  - script: leterbox", "p.yaml:2: no script named 'leterbox' is shipped; did"),
         ("stages:\n  - script: gone.py", "p.yaml:2: the script gone.py does not exist"),
         ("stages:\n  - script: nms\n  - script: nms", "p.yaml:3: two stages are named 'nms'"),
-        ("stages:\n  - script: nms\n    every: 2", "p.yaml:2: 'every' and 'when' belong to a group"),
+        (
+            "stages:\n  - script: nms\n    every: 2",
+            "p.yaml:2: 'every' and 'when' belong to a group",
+        ),
         ("stages:\n  - every: 0\n    stages: []", "p.yaml:2: 'every' must be 1 or more"),
-        ("stages:\n  - script: nms\n    params:\n      cnof: 1", "p.yaml:4: the stage 'nms' has no"),
+        (
+            "stages:\n  - script: nms\n    params:\n      cnof: 1",
+            "p.yaml:4: the stage 'nms' has no",
+        ),
         ("stages:\n  - model:", "p.yaml:2: the model 'model' has no file"),
         ("stages:\n  - when: moving\n    stages: []", "p.yaml:2: when: no earlier stage made"),
         ("stages: &loop [stages: *loop]", "nests deeper than"),

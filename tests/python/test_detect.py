@@ -66,6 +66,14 @@ def test_an_overlap_equal_to_the_threshold_and_empty_boxes_survive():
     assert [each["box"] for each in result.detections] == boxes[:4]
 
 
+@pytest.mark.parametrize(("part", "whole"), [(9, 20), (1, 3), (7, 10), (5, 7)])
+def test_the_threshold_is_exact_to_the_last_bit(part, whole):
+    boxes, overlap = [[0, 0, 13, whole], [0, 0, 13, part]], np.float32(part) / np.float32(whole)
+    for iou, kept in [(overlap, 2), (np.nextafter(overlap, np.float32(0)), 1)]:
+        runner = kh.testing.Runner("nms", {"iou": float(iou)})
+        assert len(suppress(runner, boxes, [0.9, 0.8], [0, 0]).detections) == kept
+
+
 def test_values_that_are_not_finite_give_valid_records():
     boxes = [[0, 0, 5, 5], [np.nan, 0, np.inf, 5], [10, 10, 20, 20]]
     result = suppress(kh.testing.Runner("nms"), boxes, [np.nan, 0.9, 0.8], [0, 0, 0])

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from references import ROOT
 
 RUNTIME = Path(sys.base_prefix).parent

@@ -5,9 +5,9 @@ import weakref
 
 import numpy as np
 import pytest
-from references import CLIPS, noise
 
 import kernhost as kh
+from references import CLIPS, noise
 
 # Slow enough on a GPU that work which failed to wait for it would see the old values.
 SLOW_ADD = r"""

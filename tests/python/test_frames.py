@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from references import SHAPES, noise
 
 import kernhost as kh
+from references import SHAPES, noise
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -16,9 +16,12 @@ def test_the_contracts_example(run, write):
         import kernhost as kh
 
         kernels = kh.SourceModule(r"""
-        __global__ void brighten(unsigned char* luma, int pitch, int width, int height, int amount) {
-            int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
-            if (x < width && y < height) luma[y * pitch + x] = min(255, luma[y * pitch + x] + amount);
+        __global__ void brighten(unsigned char* luma, int pitch, int width, int height,
+                                 int amount) {
+            int x = blockIdx.x * blockDim.x + threadIdx.x;
+            int y = blockIdx.y * blockDim.y + threadIdx.y;
+            if (x < width && y < height)
+                luma[y * pitch + x] = min(255, luma[y * pitch + x] + amount);
         }
         """)
 
@@ -126,7 +129,9 @@ def test_a_count_past_the_capacity_is_held_to_it():
 
 def test_a_misspelt_array_gets_a_suggestion():
     runner = kh.testing.Runner(kh.stage(lambda frame: frame["imagse"]))
-    with pytest.raises(kh.Error, match="no earlier stage made an array 'imagse'; did you mean 'images'"):
+    with pytest.raises(
+        kh.Error, match="no earlier stage made an array 'imagse'; did you mean 'images'"
+    ):
         runner.run(noise(2, 2), {"images": [1]})
 
 

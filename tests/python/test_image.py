@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from references import noise, rgb_to_yuv, yuv_planes
 
 import kernhost as kh
+from references import noise, rgb_to_yuv, yuv_planes
 
 pytestmark = pytest.mark.usefixtures("device")
 

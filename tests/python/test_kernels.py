@@ -16,9 +16,11 @@ SOURCE = r"""
 typedef unsigned char level;
 struct Pair { int a; double b; };
 
-__global__ void numbers(double* out, level small, int whole, long long large, unsigned long long huge,
+__global__ void numbers(double* out, level small, int whole, long long large,
+                        unsigned long long huge,
                         float single, double twice, bool flag, __half tiny, int4 quad, Pair pair) {
-    const double values[] = {(double)small, (double)whole, (double)large, (double)huge, single, twice,
+    const double values[] = {(double)small, (double)whole, (double)large, (double)huge,
+                             single, twice,
                              (double)flag, (float)tiny, (double)quad.w, pair.a + pair.b};
     for (int i = 0; i < 10; ++i) out[i] = values[i];
 }

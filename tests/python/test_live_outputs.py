@@ -3,6 +3,7 @@
 # ruff: noqa: F811 - tests take the imported fixtures by name.
 
 import fcntl
+import json
 import os
 import subprocess
 
@@ -45,6 +46,21 @@ def test_no_dead_output_holds_up_a_live_source(camera, mediamtx, mosquitto, laun
     ):
         assert words in run.log
     assert "s3cr3t" not in run.log
+
+
+def test_a_stalled_output_holds_back_a_file_but_not_the_camera(camera, launch, tmp_path):
+    scene, file = "scene:frames=5000,width=16,height=16", tmp_path / "all.jsonl"
+
+    def count(source):
+        return sum(each["source"] == source for each in records_in(file))
+
+    run = launch([camera, scene], "-", file, stdout=subprocess.PIPE)
+    wait_until(lambda: count(scene) > 1000, "the file's frames")
+    so_far = count(camera)
+    wait_until(lambda: count(camera) > so_far + 40, "the camera's frames")
+    assert count(scene) < 2500
+    from_file = (record for record in map(json.loads, run.stdout) if record["source"] == scene)
+    assert [next(from_file)["frame"] for _ in range(5000)] == list(range(5000))
 
 
 def test_a_live_video_goes_on_in_a_new_file_after_a_full_disk(camera, launch, tmp_path):

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper, save
-from references import found_share, noise
 
 import kernhost as kh
+from references import ROOT, found_share, noise
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -47,13 +47,18 @@ def test_free_sizes_may_change_without_end(make_model, write):
     runner = kh.testing.Runner(write("p.yaml", "stages: [model: m.onnx]"))
     for length in [*range(1, 40), 1, 39]:
         values = np.arange(length, dtype=np.float32)
-        np.testing.assert_array_equal(runner.run(PICTURE, {"x": values[np.newaxis]})["y"], 2 * values)
+        np.testing.assert_array_equal(
+            runner.run(PICTURE, {"x": values[np.newaxis]})["y"], 2 * values
+        )
 
 
 @pytest.mark.parametrize(
     ("values", "words"),
     [
-        (np.zeros(4, "float32"), r"'x' is float32 \(4,\), but the input 'x' of m.onnx takes float32 \(1, 3\)"),
+        (
+            np.zeros(4, "float32"),
+            r"'x' is float32 \(4,\), but the input 'x' of m.onnx takes float32 \(1, 3\)",
+        ),
         (np.zeros(3, "float16"), r"is float16 \(3,\), but .* float32 \(1, 3\)"),
     ],
 )
@@ -125,3 +130,12 @@ def test_the_default_detector_finds_the_scenes_true_boxes(run, seed):
     shares = [found_share(r["detections"], truth) for r, truth in zip(records, truths, strict=True)]
     assert np.mean(shares) > 0.9  # Some objects are hidden behind others.
     assert sum(len(each["detections"]) for each in records) < 1.1 * sum(map(len, truths))
+
+
+def test_a_graph_still_works_after_other_batch_sizes():
+    pictures = [kh.testing.scene(0, seed=seed)[0] for seed in range(3)]
+    runner = kh.testing.Runner(ROOT / "pipelines/detect.yaml", check_replay=False)
+    expected = [runner.run(picture)["output0"] for picture in pictures]
+    for frames in [2, 1, 3, 2, 1, 3]:
+        for result, wanted in zip(runner.run_batch(pictures[:frames]), expected, strict=False):
+            np.testing.assert_allclose(result["output0"][4:], wanted[4:], atol=0.02)

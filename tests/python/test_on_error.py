@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from running import ENDLESS, tagging
 
 SCENE = ["--source", "scene:frames=5,width=32,height=32"]
@@ -10,7 +11,9 @@ ON_SIGNAL = "assert not os.path.exists('fail'), 'told to'"
 
 def test_a_later_exception_rolls_back_with_the_state_and_the_old_data(start, write, tmp_path):
     def stage(tag, body):
-        top = "from pathlib import Path\nimport numpy\ndef setup(table): return numpy.load(table)[0]"
+        top = (
+            "from pathlib import Path\nimport numpy\ndef setup(table): return numpy.load(table)[0]"
+        )
         text = tagging(tag, f"frame.meta['table'] = frame.setup; {body}", top)
         return text.replace("amount: int = 1", "amount: int = 1, table: Path = Path('t.npy')")
 
@@ -44,13 +47,26 @@ def test_a_later_exception_rolls_back_with_the_state_and_the_old_data(start, wri
 
 def test_skip_passes_over_the_stage_and_those_that_needed_it(run, write):
     write("a.py", tagging("a", "frame['made'] = [1.0]; assert frame.index != 2"))
-    write("b.py", "import kernhost as kh\n@kh.stage(static=True)\ndef b(frame): frame.report('b', frame['made'])")
-    write("c.py", "import kernhost as kh\n@kh.stage(static=True)\ndef c(frame): frame.report('c', [2.0])")
+    write(
+        "b.py",
+        "import kernhost as kh\n@kh.stage(static=True)\n"
+        "def b(frame): frame.report('b', frame['made'])",
+    )
+    write(
+        "c.py",
+        "import kernhost as kh\n@kh.stage(static=True)\ndef c(frame): frame.report('c', [2.0])",
+    )
     write("p.yaml", "stages: [{script: a.py, on_error: skip}, script: b.py, script: c.py]")
     finished = run("p.yaml", *SCENE)
     assert [each["meta"].get("b") for each in finished.records] == [1, 1, None, 1, 1]
     assert [each["meta"]["c"] for each in finished.records] == [2] * 5
-    assert [each.get("skipped") for each in finished.records] == [None, None, ["a", "b"], None, None]
+    assert [each.get("skipped") for each in finished.records] == [
+        None,
+        None,
+        ["a", "b"],
+        None,
+        None,
+    ]
     assert finished.records[2]["error"]["action"] == "skip"
     assert finished.records[2]["error"]["stage"] == "a"
 
@@ -58,7 +74,9 @@ def test_skip_passes_over_the_stage_and_those_that_needed_it(run, write):
 def test_a_stage_that_always_fails_does_not_flood_the_log(command, write):
     write("s.py", tagging("a", "1 / 0"))
     write("p.yaml", "stages: [{script: s.py, on_error: skip}]")
-    finished = command("run", "p.yaml", "--source", "scene:frames=50,width=16,height=16", "--out", "-")
+    finished = command(
+        "run", "p.yaml", "--source", "scene:frames=50,width=16,height=16", "--out", "-"
+    )
     assert len(finished.records) == 50
     assert finished.stderr.count("going on after error") == 2
 

@@ -5,6 +5,7 @@ import signal
 
 import numpy as np
 import pytest
+
 from references import ROOT
 from running import ENDLESS, tagging
 
@@ -122,7 +123,9 @@ def test_the_model_file_reloads(start, device, tmp_path):
     onnx = pytest.importorskip("onnx")
     model = onnx.load(ROOT / "models/shapes.onnx")
     shutil.copy(ROOT / "models/shapes.onnx", tmp_path / "m.onnx")
-    run = start("detect", "--model", "m.onnx", "--source", "scene:", "--loop", "--realtime", device=device)
+    run = start(
+        "detect", "--model", "m.onnx", "--source", "scene:", "--loop", "--realtime", device=device
+    )
 
     def labels():
         return {each["label"] for record in run.records[-1:] for each in record["detections"]}
@@ -152,7 +155,9 @@ def test_results_are_the_same_across_reloads_that_share_the_model(start, run, de
     for record in running.stop():
         found, wanted = record["detections"], expected[record["frame"] % 10]
         assert [each["class_id"] for each in found] == [each["class_id"] for each in wanted]
-        assert np.allclose([each["box"] for each in found], [each["box"] for each in wanted], atol=0.1)
+        assert np.allclose(
+            [each["box"] for each in found], [each["box"] for each in wanted], atol=0.1
+        )
 
 
 def test_frames_flow_while_a_version_loads_and_the_old_one_is_freed(start, write, tmp_path):

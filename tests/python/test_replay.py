@@ -5,9 +5,9 @@ import re
 import cv2
 import numpy as np
 import pytest
-from references import SHAPES, noise
 
 import kernhost as kh
+from references import SHAPES, noise
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -150,7 +150,9 @@ def test_replay_equals_direct_execution_over_1000_picture_sizes(run, write, tmp_
             frame.report("corner", frame.planes[0][0, 0])
     """)  # fmt: skip
 
-    write("p.yaml", f"stages: [script: letterbox, model: {SHAPES}, script: detect, script: edge.py]")
+    write(
+        "p.yaml", f"stages: [script: letterbox, model: {SHAPES}, script: detect, script: edge.py]"
+    )
 
     replayed = run("p.yaml", "--source", "in", "--out", "replayed/").records
     direct = run("p.yaml", "--source", "in", "--out", "direct/", "--no-replay").records

@@ -6,10 +6,10 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-import references
-from references import CLIPS, ROOT, SHAPES, found_share, noise
 
 import kernhost as kh
+import references
+from references import CLIPS, ROOT, SHAPES, found_share, noise
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -78,7 +78,10 @@ def test_undistortion_by_camera_on_pictures_and_video(undistort):
         assert np.abs(exact - expected)[inside].max() <= 1
         assert not exact[table.min(axis=2) < -1].any()
         luma = runner.run(video, source=camera).planes[0]
-        assert np.abs(luma - references.rgb_to_yuv(expected, "bt601-limited")[..., 0])[inside].max() < 2
+        assert (
+            np.abs(luma - references.rgb_to_yuv(expected, "bt601-limited")[..., 0])[inside].max()
+            < 2
+        )
 
 
 def test_undistortion_from_files(undistort, run, tmp_path):
@@ -93,7 +96,9 @@ def test_undistortion_from_files(undistort, run, tmp_path):
 
 
 def test_a_second_model_on_each_detection():
-    runner = kh.testing.Runner(SAMPLES / "second_model/pipeline.yaml", {"classify_crops.max_crops": 3})
+    runner = kh.testing.Runner(
+        SAMPLES / "second_model/pipeline.yaml", {"classify_crops.max_crops": 3}
+    )
     names = ["red", "yellow", "green", "cyan", "blue", "magenta"]
     hues = np.float32([(1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 1, 1), (0, 0, 1), (1, 0, 1)])
     hues -= hues.mean(axis=1, keepdims=True)

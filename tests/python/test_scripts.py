@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 from typing import Literal
 
-import _kernhost
 import numpy as np
 import pytest
-from references import noise, yuv_planes
 
+import _kernhost
 import kernhost as kh
+from references import noise, yuv_planes
 
 pytestmark = pytest.mark.usefixtures("cpu")
 

@@ -13,7 +13,8 @@ OTHER, OTHER_NUMBER = ("aarch64", 183) if HERE == "x86_64" else ("x86_64", 62)
 # A module that needs no Python.h: a zeroed PyModuleDef with a name.
 EXTENSION = """
 void* PyModuleDef_Init(void*);
-static struct { long count; void* head[4]; const char* name; void* rest[7]; } module = {1, {0}, "fast"};
+static struct { long count; void* head[4]; const char* name; void* rest[7]; }
+    module = {1, {0}, "fast"};
 void* PyInit_fast() { return PyModuleDef_Init(&module); }
 """
 

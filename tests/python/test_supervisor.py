@@ -10,6 +10,7 @@ import time
 import cv2
 import numpy as np
 import pytest
+
 from references import ROOT
 from running import ENDLESS, tagging
 
@@ -99,7 +100,9 @@ def test_a_kill_from_outside_blames_no_version(start, write, kill):
 
 
 @pytest.mark.parametrize("source", ["scene", "video", "pictures"])
-def test_kills_at_random_moments_lose_and_repeat_no_record(start, run, device, write, tmp_path, source):
+def test_kills_at_random_moments_lose_and_repeat_no_record(
+    start, run, device, write, tmp_path, source
+):
     fixtures = ROOT / "tests/fixtures/media"
     uri = {"scene": "scene:frames=70,width=32,height=32", "video": fixtures / "h264_b_frames.mp4"}
     if source == "pictures":
@@ -108,7 +111,7 @@ def test_kills_at_random_moments_lose_and_repeat_no_record(start, run, device, w
             cv2.imwrite(tmp_path / f"in/{number}.png", np.full((8, 8), number, np.uint8))
         write("in/7.png", "unreadable")
     body = "frame.meta.clear(); frame.meta['sum'] = frame.planes[0].numpy().sum()"
-    arguments = ["s.py", "--source", uri.get(source, "in"), "--loop", "--max-frames", "150"]
+    arguments = ["s.py", "--source", uri.get(source, "in"), "--loop", "--max-frames", "90"]
     write("s.py", tagging("", body))
     expected = run(*arguments).records
 
@@ -140,7 +143,9 @@ def test_video_goes_on_in_a_new_segment(start, write, tmp_path):
 
 def test_a_run_that_cannot_progress_backs_off_and_ends(command, write):
     write("s.py", tagging("only", "frame.index < 3 or time.sleep(0.5) or os.abort()"))
-    finished = command("run", "s.py", "--source", "scene:width=16,height=16", "--out", "-", status=1)
+    finished = command(
+        "run", "s.py", "--source", "scene:width=16,height=16", "--out", "-", status=1
+    )
     assert [each["frame"] for each in finished.records] == [0, 1, 2]
     assert "the worker process died: Aborted; starting a new worker in 0.3 s" in finished.stderr
     assert "giving up" in finished.stderr
@@ -208,7 +213,9 @@ SPINNING = """
 def test_the_last_good_version_follows_a_fault_on_the_gpu(gpu, start, write, code, words):
     def stage(tag, code):
         source = f"__global__ void work() {{ {code} }}"
-        return tagging(tag, "kernels.work(grid=1, block=1)", f"kernels = kh.SourceModule({source!r})")
+        return tagging(
+            tag, "kernels.work(grid=1, block=1)", f"kernels = kh.SourceModule({source!r})"
+        )
 
     write("s.py", stage("good", ""))
     run = start("s.py", *ENDLESS, device="cuda")

@@ -6,6 +6,7 @@ import subprocess
 import time
 
 import pytest
+
 from running import ENDLESS, tagging
 
 
@@ -78,7 +79,9 @@ def test_a_git_checkout_is_taken_whole(start, write, tmp_path):
 
     def git(*arguments):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
-        subprocess.run(["git", *identity, *arguments], cwd=tmp_path / "app", check=True, capture_output=True)
+        subprocess.run(
+            ["git", *identity, *arguments], cwd=tmp_path / "app", check=True, capture_output=True
+        )
 
     for tag in ("first", "second"):
         pair(write, "app", tag)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-import _kernhost
 import numpy as np
-from _kernhost import Array
 from numpy.typing import DTypeLike
+
+import _kernhost
+from _kernhost import Array
 
 ShapeLike = int | Sequence[int]
 

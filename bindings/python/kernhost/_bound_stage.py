@@ -52,11 +52,14 @@ def _find_setup(stage: Stage, params: Params) -> Callable[..., Any] | None:
         return None
     known = [*params.names, _FORMAT_PARAMETER]
     for name, parameter in inspect.signature(setup).parameters.items():
-        required = parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
+        required = (
+            parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
+        )
         if required and name not in known:
             raise InputError(
                 f"{setup.__code__.co_filename}:{setup.__code__.co_firstlineno}: setup() asks for "
-                f"'{name}', which is not one of the stage's params{_kernhost.suggestion(name, known)}"
+                f"'{name}', which is not one of the stage's params"
+                f"{_kernhost.suggestion(name, known)}"
             )
     return setup
 

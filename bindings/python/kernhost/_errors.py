@@ -34,7 +34,9 @@ def _message(error: BaseException) -> str:
         # The deepest line of the script itself, rather than of a library that it called.
         deepest = [frame for frame in own_frames if frame.filename == own_frames[0].filename][-1]
         place = f"{deepest.filename}:{deepest.lineno}: "
-    kind = next(each for each in type(error).__mro__ if not each.__module__.startswith("kernhost._"))
+    kind = next(
+        each for each in type(error).__mro__ if not each.__module__.startswith("kernhost._")
+    )
     detail = error.msg if isinstance(error, SyntaxError) else str(error)
     lines = list(report.format())
     context = "".join(lines[:-1] if detail in lines[-1] else lines)

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, Protocol
 
-import _kernhost
 import numpy as np
-from _kernhost import Array, BatchHandle, Image, ImageTable, Stream
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+import _kernhost
+from _kernhost import Array, BatchHandle, Image, ImageTable, Stream
 
 from . import _detections, _pictures
 from ._arrays import ShapeLike, as_values

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from os import PathLike, fspath
 
 import numpy as np
+
 from _kernhost import Array
 
 _MAX_DEPTH = 32
@@ -21,7 +22,9 @@ def _plain(value: object, where: str, depth: int) -> object:
     if isinstance(value, Array | np.ndarray | np.generic):
         return _plain(np.asarray(value).tolist(), where, depth + 1)
     if isinstance(value, Mapping):
-        return {str(key): _plain(item, f"{where}[{key!r}]", depth + 1) for key, item in value.items()}
+        return {
+            str(key): _plain(item, f"{where}[{key!r}]", depth + 1) for key, item in value.items()
+        }
     if isinstance(value, list | tuple):
         return [_plain(item, where, depth + 1) for item in value]
     if isinstance(value, PathLike):

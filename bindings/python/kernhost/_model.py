@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import _kernhost
 import numpy as np
+
+import _kernhost
 from _kernhost import Array, InputError
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from _kernhost import Array, BatchHandle
 from numpy.typing import DTypeLike
+
+from _kernhost import Array, BatchHandle
 
 from ._arrays import ShapeLike
 
@@ -15,7 +16,7 @@ class MissingArrayError(KeyError):
 
 
 class NamedArrays:
-    """One frame's arrays, or with no `frame` a whole batch's, with a leading axis for the frames."""
+    """One frame's arrays, or with no `frame` a whole batch's, with an axis for the frames."""
 
     __slots__ = ("frame", "handle")
 

@@ -79,7 +79,7 @@ CURAND = MathLibrary("cuRAND", "CreateGenerator", "DestroyGenerator")
 
 
 def load(path: str, search: LibrarySearch) -> ctypes.CDLL:
-    """Loads the NVIDIA libraries that it needs first, since the system's loader may not find them."""
+    """Loads the NVIDIA libraries that it needs first, since the system may not find them."""
     _load_needs(Path(path), search, set())
     return ctypes.CDLL(path)
 

@@ -94,7 +94,9 @@ def _converted(value: Any, kind: Any, folder: Path) -> Any:
     elif origin in (dict, Mapping):
         if isinstance(value, dict):
             keys, items = arguments or (str, Any)
-            return {_converted(k, keys, folder): _converted(v, items, folder) for k, v in value.items()}
+            return {
+                _converted(k, keys, folder): _converted(v, items, folder) for k, v in value.items()
+            }
     elif isinstance(value, str):
         try:
             return _scalar(value, kind, folder)
@@ -174,7 +176,9 @@ class Params:
     def _value(self, name: str, given: Given) -> Any:
         if name not in self._declared and not self._takes_any:
             hint = _kernhost.suggestion(name, self.names) or "; it takes none"
-            raise InputError(f"{given.origin}: the stage '{self._stage}' has no param '{name}'{hint}")
+            raise InputError(
+                f"{given.origin}: the stage '{self._stage}' has no param '{name}'{hint}"
+            )
         value, kind = json.loads(given.json), self._kind(name)
         try:
             return _converted(value, kind, Path(given.folder))

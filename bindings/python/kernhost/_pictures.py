@@ -4,10 +4,11 @@ import functools
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import _kernhost
 import numpy as np
-from _kernhost import Image
 from numpy.typing import NDArray
+
+import _kernhost
+from _kernhost import Image
 
 from ._arrays import Device, device, empty
 from ._source_module import SourceModule
@@ -46,7 +47,9 @@ def _split_planes(pixels: NDArray[Any], format: str) -> list[NDArray[Any]]:
     if format != "nv12":
         return [pixels]
     if pixels.ndim != 2 or pixels.shape[0] % 3 or pixels.shape[1] % 2:
-        raise ValueError(f"nv12 is (height * 3 / 2, width), or a list of planes; not {pixels.shape}")
+        raise ValueError(
+            f"nv12 is (height * 3 / 2, width), or a list of planes; not {pixels.shape}"
+        )
     height = pixels.shape[0] * 2 // 3
     return [pixels[:height], pixels[height:].reshape(height // 2, -1, 2)]
 

@@ -19,7 +19,10 @@ def _first_line(text: str, file: str, call_line: int) -> int:
     # The text may have been formatted or joined, so failing the whole, try its longest lines.
     pieces = [(0, text), *sorted(enumerate(text.splitlines()), key=lambda at: -len(at[1]))[:8]]
     for offset, piece in pieces:
-        places = [source.find(piece, max(0, before_call - 200)), source.rfind(piece, 0, before_call)]
+        places = [
+            source.find(piece, max(0, before_call - 200)),
+            source.rfind(piece, 0, before_call),
+        ]
         found = [place for place in places if place >= 0]
         if piece.strip() and found:
             nearest = min(found, key=lambda place: abs(place - before_call))

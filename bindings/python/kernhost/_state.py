@@ -5,10 +5,11 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import _kernhost
 import numpy as np
-from _kernhost import Array
 from numpy.typing import DTypeLike
+
+import _kernhost
+from _kernhost import Array
 
 from ._arrays import ShapeLike, full, zeros
 

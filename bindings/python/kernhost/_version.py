@@ -50,7 +50,9 @@ class Version:
         self.stages.clear()
 
     def _pairs(self, earlier: "Version") -> Iterator[tuple[BoundStage, BoundStage]]:
-        return ((own, earlier.stages[key]) for key, own in self.stages.items() if key in earlier.stages)
+        return (
+            (own, earlier.stages[key]) for key, own in self.stages.items() if key in earlier.stages
+        )
 
     def prepare_like(self, earlier: "Version") -> None:
         for own, theirs in self._pairs(earlier):

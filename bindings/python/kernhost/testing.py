@@ -1,9 +1,9 @@
 """Unit tests for stages, on any machine: `kernhost python -m pytest`.
 
-    def test_brighten():
-        runner = kh.testing.Runner("brighten.py", params={"amount": 10})
-        result = runner.run(np.zeros((4, 4), np.uint8))
-        assert (result.planes[0] == 10).all()
+def test_brighten():
+    runner = kh.testing.Runner("brighten.py", params={"amount": 10})
+    result = runner.run(np.zeros((4, 4), np.uint8))
+    assert (result.planes[0] == 10).all()
 """
 
 import json
@@ -82,7 +82,9 @@ def _first_difference(replayed: Any, direct: Any, where: str) -> str | None:
             return None if np.allclose(one, other, rtol=1e-4, atol=1e-6, equal_nan=True) else where
         return None if np.array_equal(one, other) else where
     else:
-        return None if not isinstance(direct, str | int | list | dict) or replayed == direct else where
+        return (
+            None if not isinstance(direct, str | int | list | dict) or replayed == direct else where
+        )
     return next(filter(None, (_first_difference(*pair) for pair in pairs)), None)
 
 
@@ -147,7 +149,7 @@ def _as_json(value: object) -> object:
 
 
 class Runner:
-    """Runs a stage or a whole pipeline on pictures that a test supplies, keeping state between them.
+    """Runs a stage or a pipeline on pictures that a test supplies, keeping state between them.
 
     `target` is a `@kh.stage` function, a script, a pipeline file, or a shipped script's name. A
     relative path is looked for beside the test, then in the working folder. `params` go by name;

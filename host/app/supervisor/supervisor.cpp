@@ -115,7 +115,12 @@ private:
         Visit visit;
         auto silence = 0ms;
         bool was_dead = false;
+        bool was_behind = false;
         while (!visit.end && !channel.ended() && !(visit.fault && Clock::now() > visit.kill_at)) {
+            const bool is_behind = std::ranges::any_of(sinks_, &Sink::is_behind);
+            if (is_behind != std::exchange(was_behind, is_behind)) {
+                worker.order({is_behind ? Order::Kind::hold_files : Order::Kind::release_files});
+            }
             if (const auto bytes = channel.receive(tick)) {
                 silence = 0ms;
                 if (!take(decode_for_supervisor(*bytes), visit, worker)) return *visit.end;

@@ -40,13 +40,15 @@ void take_signals() {
 /// The supervisor writes the records, as one more Sink.
 class ChannelSink final : public Sink {
 public:
-    explicit ChannelSink(Channel& channel) : channel_(channel) {}
+    ChannelSink(Channel& channel, const std::atomic<bool>& behind)
+        : channel_(channel), behind_(behind) {}
 
     void start(std::span<const SourceSummary> sources) override {
         send(Started{{sources.begin(), sources.end()}});
     }
     void write(const FrameResult& result) override { send(result); }
     void finish() override {}
+    [[nodiscard]] bool is_behind() const override { return behind_; }
 
 private:
     void send(const ToSupervisor& message) {
@@ -54,6 +56,7 @@ private:
     }
 
     Channel& channel_;
+    const std::atomic<bool>& behind_;
 };
 
 class Worker : Immovable {
@@ -106,7 +109,7 @@ private:
                      .pictures;
         if (job.previews) sinks_.push_back(make_preview_sink(channel_));
         // Last, so that a frame with a record has been through every other output.
-        sinks_.push_back(std::make_unique<ChannelSink>(channel_));
+        sinks_.push_back(std::make_unique<ChannelSink>(channel_, files_held_));
         job_->run(sinks_, assignment.cursors);
     }
 
@@ -118,6 +121,8 @@ private:
                 if (kind == Order::Kind::stop) control_.stop = true;
                 if (kind == Order::Kind::reload) reload_wanted = true;
                 if (kind == Order::Kind::look) control_.attention.look(source);
+                if (kind == Order::Kind::hold_files) files_held_ = true;
+                if (kind == Order::Kind::release_files) files_held_ = false;
             }
             if (terminated) control_.stop = true;
             if (loaded_ && std::exchange(reload_wanted, false)) job_->request_reload();
@@ -139,6 +144,7 @@ private:
     RunControl control_;
     std::optional<Job> job_;
     std::atomic<bool> loaded_ = false;
+    std::atomic<bool> files_held_ = false;
     std::vector<std::unique_ptr<Sink>> sinks_;
     std::thread listener_;
     std::thread ticker_;

@@ -5,37 +5,36 @@
 #include "device/work_queue.hpp"
 
 #include <algorithm>
+#include <list>
 
 namespace kernhost::onnx {
 namespace {
 
-/// The runtime never frees a CUDA graph, so shapes beyond these run without one.
-constexpr std::size_t max_graph_shapes = 16;
+/// Each costs a session, so shapes beyond these run without a graph.
+constexpr std::size_t max_graph_shapes = 8;
 constexpr std::size_t max_known_shapes = 256;
 
-struct BoundArrays {
+/// A CUDA graph reads scratch memory that its session gives to any other run, such as the table
+/// of a Concat's inputs. So a session that has captured one runs nothing else.
+struct ShapeGraph {
+    std::shared_ptr<const Session> session;
     std::vector<Array> inputs;
     std::vector<Array> outputs;
     Binding binding;
-};
-
-/// A CUDA graph is tied to its addresses. The first arrays of a shape get one. Any others, as
-/// when a script keeps each frame's tensor, are copied through one private set.
-struct ShapeGraphs {
-    BoundArrays first;
-    std::optional<BoundArrays> staging;
+    /// A graph is tied to its addresses. At first they are the caller's. Once others come, as when
+    /// a script keeps each frame's tensor, they are a private set that all are copied through.
+    bool staged = false;
 };
 
 class Runner final : public ModelRunner {
 public:
-    Runner(std::shared_ptr<const Session> session, DeviceResources resources,
-           std::shared_ptr<Stream> stream)
-        : stream_(std::move(stream)), resources_(std::move(resources)),
-          session_(std::move(session)) {}
+    Runner(OpenSession open, DeviceResources resources, std::shared_ptr<Stream> stream)
+        : stream_(std::move(stream)), resources_(std::move(resources)), open_(std::move(open)),
+          spare_(open_()), info_(spare_->info()), uses_graphs_(spare_->uses_graphs()) {}
 
     std::vector<Shape> output_shapes(const std::vector<Shape>& input_shapes) override {
         std::vector<Shape> shapes;
-        for (const auto& output : session_->info().outputs) {
+        for (const auto& output : info_.outputs) {
             // A model that gives no shape at all looks like one that gives a scalar.
             if (output.shape.empty() || std::ranges::min(output.shape) < 0) {
                 return shapes_by_trial(input_shapes);
@@ -47,7 +46,7 @@ public:
 
     void warm_up() override {
         std::vector<Shape> shapes;
-        for (const auto& input : session_->info().inputs) {
+        for (const auto& input : info_.inputs) {
             auto& shape = shapes.emplace_back(input.shape);
             if (!shape.empty() && shape.front() < 0) shape.front() = 1;
             if (std::ranges::any_of(shape, [](auto size) { return size < 0; })) return;
@@ -56,45 +55,56 @@ public:
     }
 
     void run(std::span<const Array> inputs, std::span<const Array> outputs) override {
-        auto* graphs = graphs_for(inputs, outputs);
-        if (graphs == nullptr) {
-            run_bound(session_->bind(inputs, outputs, -1));
-        } else if (std::ranges::equal(graphs->first.inputs, inputs) &&
-                   std::ranges::equal(graphs->first.outputs, outputs)) {
-            run_bound(graphs->first.binding);
-        } else {
-            if (!graphs->staging) graphs->staging = bind_graph(like(inputs), like(outputs));
-            copy_each(graphs->staging->inputs, inputs);
-            run_bound(graphs->staging->binding);
-            copy_each(outputs, graphs->staging->outputs);
+        const auto* graph = graph_for(inputs, outputs);
+        if (graph == nullptr) {
+            run_bound(spare(), spare().bind(inputs, outputs, -1));
+            return;
         }
+        if (graph->staged) copy_each(graph->inputs, inputs);
+        run_bound(*graph->session, graph->binding);
+        if (graph->staged) copy_each(outputs, graph->outputs);
     }
 
 private:
-    ShapeGraphs* graphs_for(std::span<const Array> inputs, std::span<const Array> outputs) {
-        if (!session_->uses_graphs()) return nullptr;
-        for (auto& graphs : graphs_) {
-            if (std::ranges::equal(graphs.first.inputs, inputs, {}, &Array::shape, &Array::shape)) {
-                return &graphs;
-            }
+    /// The session that has no graph.
+    const Session& spare() {
+        if (!spare_) spare_ = open_();
+        return *spare_;
+    }
+
+    const ShapeGraph* graph_for(std::span<const Array> inputs, std::span<const Array> outputs) {
+        if (!uses_graphs_) return nullptr;
+        const auto graph = std::ranges::find_if(graphs_, [&](const ShapeGraph& each) {
+            return std::ranges::equal(each.inputs, inputs, {}, &Array::shape, &Array::shape);
+        });
+        if (graph == graphs_.end()) {
+            if (graphs_.size() == max_graph_shapes) return nullptr;
+            return &add_graph({inputs.begin(), inputs.end()}, {outputs.begin(), outputs.end()},
+                              false);
         }
-        if (graphs_.size() == max_graph_shapes) return nullptr;
-        return &graphs_.emplace_back(
-            bind_graph({inputs.begin(), inputs.end()}, {outputs.begin(), outputs.end()}));
+        if (graph->staged || (std::ranges::equal(graph->inputs, inputs) &&
+                              std::ranges::equal(graph->outputs, outputs))) {
+            return &*graph;
+        }
+        stream_->synchronize(); // Its session is about to go.
+        graphs_.erase(graph);
+        return &add_graph(like(inputs), like(outputs), true);
     }
 
-    BoundArrays bind_graph(std::vector<Array> inputs, std::vector<Array> outputs) {
-        auto binding = session_->bind(inputs, outputs, ++last_graph_id_);
-        return {std::move(inputs), std::move(outputs), std::move(binding)};
+    const ShapeGraph& add_graph(std::vector<Array> inputs, std::vector<Array> outputs,
+                                bool staged) {
+        auto binding = spare().bind(inputs, outputs, 1);
+        return graphs_.emplace_back(std::move(spare_), std::move(inputs), std::move(outputs),
+                                    std::move(binding), staged);
     }
 
-    void run_bound(const Binding& binding) {
+    void run_bound(const Session& session, const Binding& binding) const {
         const HangDetector::Excuse running_or_tuning;
         resources_.device->bind_thread();
         try {
-            session_->run(binding);
+            session.run(binding);
         } catch (const Error& error) {
-            throw Error("{}: the model failed: {}", session_->info().file.string(),
+            throw Error("{}: the model failed: {}", info_.file.string(),
                         std::string_view(error.what()));
         }
     }
@@ -125,28 +135,29 @@ private:
         std::vector<Array> inputs;
         inputs.reserve(input_shapes.size());
         for (const auto& shape : input_shapes) {
-            inputs.push_back(zeros(shape, session_->info().inputs[inputs.size()].dtype));
+            inputs.push_back(zeros(shape, info_.inputs[inputs.size()].dtype));
         }
-        const auto binding = session_->bind(inputs, {}, -1);
-        run_bound(binding);
+        const auto binding = spare().bind(inputs, {}, -1);
+        run_bound(spare(), binding);
         if (tried_.size() == max_known_shapes) tried_.clear();
-        return tried_[input_shapes] = session_->output_shapes(binding);
+        return tried_[input_shapes] = spare().output_shapes(binding);
     }
 
-    std::shared_ptr<Stream> stream_; // First, because the session uses it to the end.
+    std::shared_ptr<Stream> stream_; // First, because the sessions use it to the end.
     DeviceResources resources_;
-    std::shared_ptr<const Session> session_;
-    std::vector<ShapeGraphs> graphs_;
-    int last_graph_id_ = 0;
+    OpenSession open_;
+    std::shared_ptr<const Session> spare_;
+    ModelInfo info_;
+    bool uses_graphs_;
+    std::list<ShapeGraph> graphs_;
     std::map<std::vector<Shape>, std::vector<Shape>> tried_;
 };
 
 } // namespace
 
-std::unique_ptr<ModelRunner> make_runner(std::shared_ptr<const Session> session,
-                                         DeviceResources resources,
+std::unique_ptr<ModelRunner> make_runner(OpenSession open, DeviceResources resources,
                                          std::shared_ptr<Stream> stream) {
-    return std::make_unique<Runner>(std::move(session), std::move(resources), std::move(stream));
+    return std::make_unique<Runner>(std::move(open), std::move(resources), std::move(stream));
 }
 
 } // namespace kernhost::onnx

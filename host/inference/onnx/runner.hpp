@@ -2,9 +2,14 @@
 
 #include "inference/onnx/session.hpp"
 
+#include <functional>
+
 namespace kernhost::onnx {
 
-std::unique_ptr<ModelRunner> make_runner(std::shared_ptr<const Session> session,
-                                         DeviceResources resources, std::shared_ptr<Stream> stream);
+/// On a GPU it must give a new session each time, on the runner's stream.
+using OpenSession = std::function<std::shared_ptr<const Session>()>;
+
+std::unique_ptr<ModelRunner> make_runner(OpenSession open, DeviceResources resources,
+                                         std::shared_ptr<Stream> stream);
 
 } // namespace kernhost::onnx

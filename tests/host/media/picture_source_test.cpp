@@ -112,11 +112,6 @@ TEST_CASE("a source with no frame to give is refused with its name and the cause
     refused(folder.write("cut.png", small_png().substr(0, 40)), "the PNG picture is damaged");
     refused(folder.write("cut.jpg", "\xff\xd8\xff\xe0"), "");
     refused(folder.path(), "none of its 3 pictures can be read");
-    for (const auto* live : {"rtsp://camera.invalid/1", "http://camera.invalid/a?b",
-                             "gst:videotestsrc", "/dev/video99"}) {
-        refused(live, "live sources are not supported yet");
-    }
-    check_refused("rtsp://user:secret@camera.invalid/1", "rtsp://camera.invalid/1: live");
 }
 
 } // namespace
