@@ -46,7 +46,7 @@ template <class Managed> struct Exported : Immovable {
         if (untracked) view.buffer->end_untracked_loan();
     }
 
-    Managed managed{};
+    Managed managed{}; // NOLINT(bugprone-invalid-enum-default-initialization): set before use.
     Array view;
     Hold hold;
     bool untracked;

@@ -43,6 +43,19 @@ std::string type_name(const py::handle& value) {
     return py::str(py::type::handle_of(value).attr("__name__"));
 }
 
+namespace {
+
+std::int64_t offset_of(const Array& array, std::size_t axis, std::int64_t position) {
+    const auto size = array.shape[axis];
+    if (position < -size || position >= size) {
+        throw py::index_error(
+            formatted("index {} is outside axis {}, of size {}", position, axis, size));
+    }
+    return (position < 0 ? position + size : position) * array.strides[axis];
+}
+
+} // namespace
+
 Array indexed(const Array& array, const py::handle& index) {
     const auto items = py::isinstance<py::tuple>(index) ? py::reinterpret_borrow<py::tuple>(index)
                                                         : py::tuple(py::make_tuple(index));
@@ -79,13 +92,7 @@ Array indexed(const Array& array, const py::handle& index) {
             if (length > 0) view.address += start * array.strides[axis];
             add_axis(length, array.strides[axis++] * (length > 1 ? step : 1));
         } else if (PyIndex_Check(item.ptr()) != 0 && !py::isinstance<py::bool_>(item)) {
-            const auto position = to_integer(item);
-            const auto size = array.shape[axis];
-            if (position < -size || position >= size) {
-                throw py::index_error(
-                    formatted("index {} is outside axis {}, of size {}", position, axis, size));
-            }
-            view.address += (position < 0 ? position + size : position) * array.strides[axis++];
+            view.address += offset_of(array, axis++, to_integer(item));
         } else {
             throw py::index_error(
                 formatted("a device array takes integers, slices, ... and None as indices, not {}",

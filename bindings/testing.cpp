@@ -64,11 +64,11 @@ public:
                                                PipelineOptions{.lanes = 1, .replay = replay});
     }
 
-    ~Rig() { drop_batch(); }
+    ~Rig() { take_batch(); }
 
     /// Runs the inputs as one batch and waits for it. The handle lasts until the next call.
     std::shared_ptr<BatchHandle> run(const std::vector<Input>& inputs) {
-        drop_batch();
+        auto earlier = take_batch();
         std::vector<Frame> frames;
         for (const auto& [picture, source, index, time, arrays] : inputs) {
             require_same_device(*context_, *picture.context, "the picture");
@@ -86,6 +86,7 @@ public:
                 Pipeline::wait(*batch_);
                 throw;
             }
+            earlier.reset(); // While the device works, as in the runner.
             Pipeline::wait(*batch_);
         });
         handle_ = std::make_shared<BatchHandle>(context_, batch_.get());
@@ -103,9 +104,9 @@ public:
     [[nodiscard]] const Pipeline& pipeline() const { return *pipeline_; }
 
 private:
-    void drop_batch() {
+    std::unique_ptr<Batch> take_batch() {
         if (handle_) handle_->batch = nullptr;
-        batch_.reset();
+        return std::move(batch_);
     }
 
     std::shared_ptr<SourceState> add_source(const SourceSpec& spec) {

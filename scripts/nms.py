@@ -25,12 +25,38 @@ __device__ Key key_for(float score, int row) {
     return (Key)__float_as_uint(score) << 32 | ~(unsigned)row;
 }
 
+// Sorts by counting the better ones: first by score alone, which is quicker than by
+// key, and then among those that tie.
+__device__ void rank_few(Key* few, int count, Key* sorted) {
+    __shared__ __align__(16) float scores[THREADS];
+    __shared__ int ties[THREADS];
+    const bool has_one = (int)threadIdx.x < count;
+    const Key mine = has_one ? few[threadIdx.x] : 0;
+    const float score = scores[threadIdx.x] = __uint_as_float((unsigned)(mine >> 32));
+    ties[threadIdx.x] = 0;
+    __syncthreads();
+    float better = 0;
+    for (int first = 0; has_one && first < count; first += 16) {
+#pragma unroll
+        for (int k = 0; k < 16; ++k) better += scores[first + k] > score ? 1.f : 0.f;
+    }
+    const int group = (int)better;
+    if (has_one) few[group + atomicAdd(&ties[group], 1)] = mine;
+    __syncthreads();
+    if (has_one) {
+        int rank = group;
+        for (int k = 0; k < ties[group]; ++k) rank += few[group + k] > mine;
+        sorted[rank] = mine;
+    }
+    __syncthreads();
+}
+
 // Leaves the keys above `conf` in `keys`, best first, and returns how many there are.
 template <class Filter>
 __device__ int sort_candidates(const float* scores, int rows, float conf, Filter wanted,
                                Key* keys) {
     __shared__ int found;
-    __shared__ __align__(16) Key few[THREADS];
+    __shared__ Key few[THREADS];
     const int thread = threadIdx.x;
     if (thread == 0) found = 0;
     __syncthreads();
@@ -51,14 +77,7 @@ __device__ int sort_candidates(const float* scores, int rows, float conf, Filter
     const int count = found;
 
     if (count <= THREADS) {
-        if (thread < count) {
-            const Key mine = few[thread];
-            int rank = 0;
-#pragma unroll 16
-            for (int other = 0; other < count; ++other) rank += few[other] > mine;
-            keys[rank] = mine;
-        }
-        __syncthreads();
+        rank_few(few, count, keys);
         return count;
     }
 

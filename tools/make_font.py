@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont  # type: ignore[import-not-found]
+from PIL import Image, ImageDraw, ImageFont
 
 # Even, so that a label never splits a chroma sample.
 CELL_WIDTH, CELL_HEIGHT = 8, 16

@@ -10,17 +10,18 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-import onnx  # type: ignore[import-not-found]
-import torch  # type: ignore[import-not-found]
-import torch.nn.functional as functional  # type: ignore[import-not-found]
+import onnx
+import torch
+import torch.nn.functional as functional
 from numpy.typing import NDArray
 from torch import nn
 
 import kernhost as kh
 
 NAMES = {0: "disc", 1: "square", 2: "triangle"}
-SIZE, STRIDES, MAX_OBJECTS = 256, (8, 16, 32), 6
-PICTURES, STEPS, BATCH = 12_000, 3_000, 64
+SIZE, STRIDES, MAX_OBJECTS = 256, (8, 16, 32), 8
+PICTURES, STEPS, BATCH = 20_000, 4_000, 256
+WIDTH = 48
 FIRST_SEED = 1_000_000  # Tests use small seeds, which training never sees.
 
 
@@ -33,10 +34,11 @@ def example(number: int) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
         int(random.integers(500)),
         width=2 * width,
         height=2 * height,
-        objects=int(random.integers(1, MAX_OBJECTS + 1)),
+        objects=int(random.integers(2, MAX_OBJECTS + 1)),
         seed=FIRST_SEED + number,
     )
-    small = large[::2, ::2] if number % 3 == 0 else large.reshape(height, 2, width, 2, 3).mean((1, 3))
+    rows = large[::2] + large[1::2].astype(np.uint16)
+    small = large[::2, ::2] if number % 3 == 0 else (rows[:, ::2] + rows[:, 1::2]) // 4
     left, top = (SIZE - width) // 2, (SIZE - height) // 2
     picture = np.full((SIZE, SIZE, 3), 114, np.uint8)
     picture[top : top + height, left : left + width] = small
@@ -56,12 +58,18 @@ class Detector(nn.Module):  # type: ignore[misc]
         super().__init__()
         self.levels = nn.ModuleList(
             [
-                nn.Sequential(block(3, 8, 2), block(8, 16, 2), block(16, 32, 2), block(32, 32)),
-                nn.Sequential(block(32, 48, 2), block(48, 48), block(48, 48)),
-                nn.Sequential(block(48, 48, 2), block(48, 48)),
+                nn.Sequential(
+                    block(3, 8, 2), block(8, 24, 2), block(24, WIDTH, 2), block(WIDTH, WIDTH)
+                ),
+                nn.Sequential(block(WIDTH, WIDTH, 2), block(WIDTH, WIDTH)),
+                nn.Sequential(block(WIDTH, WIDTH, 2), block(WIDTH, WIDTH)),
             ]
         )
-        self.heads = nn.ModuleList(nn.Conv2d(width, 4 + len(NAMES), 1) for width in (32, 48, 48))
+        # Fine cells tell overlapping shapes apart, but need the coarse levels' wider view.
+        self.merges = nn.ModuleList(
+            [block(WIDTH, WIDTH), nn.Sequential(block(WIDTH, WIDTH), block(WIDTH, WIDTH))]
+        )
+        self.heads = nn.ModuleList(nn.Conv2d(WIDTH, 4 + len(NAMES), 1) for _ in STRIDES)
         for head in self.heads:
             nn.init.constant_(head.bias[4:], -4.0)
         cells = [
@@ -74,10 +82,17 @@ class Detector(nn.Module):  # type: ignore[misc]
         self.register_buffer("strides", torch.tensor(cells).T[None, 2:].contiguous())
 
     def boxes_and_logits(self, features: Any) -> tuple[Any, Any]:
-        outputs = []
-        for level, head in zip(self.levels, self.heads, strict=True):
+        pyramid = []
+        for level in self.levels:
             features = level(features)
-            output = head(features)
+            pyramid.append(features)
+        for at, merge in zip((1, 0), self.merges, strict=True):
+            pyramid[at] = merge(
+                pyramid[at] + functional.interpolate(pyramid[at + 1], scale_factor=2)
+            )
+        outputs = []
+        for level, head in zip(pyramid, self.heads, strict=True):
+            output = head(level)
             outputs.append(output.reshape(-1, 4 + len(NAMES), int(output.shape[2]) ** 2))
         offsets, sizes, logits = torch.cat(outputs, 2).split([2, 2, len(NAMES)], 1)
         boxes = [self.centres + offsets * self.strides, sizes.exp() * (2 * self.strides)]
@@ -93,17 +108,35 @@ def loss_of(model: Detector, images: Any, truth: Any) -> Any:
     boxes, logits = model.boxes_and_logits(images)
     centres, sizes = (truth[..., 1:3] + truth[..., 3:5]) / 2, truth[..., 3:5] - truth[..., 1:3]
     side = sizes.amax(-1, keepdim=True)
-    stride = torch.where(side < 24, 8, torch.where(side < 60, 16, 32))
+    stride = torch.where(side < 48, 8, torch.where(side < 72, 16, 32))
     distance = (centres[..., None] - model.centres[:, None]).abs().amax(2) / model.strides
     usable = (stride == model.strides) & (truth[..., :1] >= 0)
     nearest, owner = torch.where(usable, distance, 99).min(1)
     positive = nearest < 1
-    wanted = torch.cat([truth[..., :1], centres, sizes], -1).gather(1, owner[..., None].expand(-1, -1, 5))
+    wanted = torch.cat([truth[..., :1], centres, sizes], -1).gather(
+        1, owner[..., None].expand(-1, -1, 5)
+    )
 
-    classes = functional.one_hot(wanted[..., 0].long().clamp(min=0), len(NAMES)) * positive[..., None]
-    class_loss = functional.binary_cross_entropy_with_logits(logits.mT, classes.float(), reduction="sum")
+    classes = (wanted[..., :1] == torch.arange(len(NAMES), device=truth.device)) & positive[
+        ..., None
+    ]
+    class_loss = functional.binary_cross_entropy_with_logits(
+        logits.mT, classes.float(), reduction="sum"
+    )
     error = (boxes.mT - wanted[..., 1:]).abs().sum(-1) / wanted[..., 3].clamp(min=1)
     return (class_loss + 8 * (error * positive).sum()) / positive.sum()
+
+
+def varied(images: Any, truth: Any, step: int) -> tuple[Any, Any]:
+    """The same scenes with their colours turned, and every other time in a mirror."""
+    images = images.roll(step % 3, -1)
+    if step % 2:
+        classes, left, top, right, bottom = truth.unbind(-1)
+        images, truth = (
+            images.flip(2),
+            torch.stack([classes, SIZE - right, top, SIZE - left, bottom], -1),
+        )
+    return images.permute(0, 3, 1, 2) / 255, truth
 
 
 def export(model: Detector, output: str) -> None:
@@ -128,19 +161,24 @@ def main(output: str) -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     with ThreadPoolExecutor() as pool:
         examples = list(pool.map(example, range(PICTURES)))
-    pictures, truths = (torch.from_numpy(np.stack(part)).to(device) for part in zip(*examples, strict=True))
+    pictures, truths = (
+        torch.from_numpy(np.stack(part)).to(device) for part in zip(*examples, strict=True)
+    )
 
-    model = Detector().to(device)
+    torch.backends.cudnn.benchmark = True
+    model = Detector().to(device, memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.01, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=STEPS, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, 1e-2, total_steps=STEPS, pct_start=0.1
+    )
     for step in range(STEPS):
         picked = torch.randint(PICTURES, (BATCH,), device=device)
-        loss = loss_of(model, pictures[picked].permute(0, 3, 1, 2) / 255, truths[picked])
+        loss = loss_of(model, *varied(pictures[picked], truths[picked], step))
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
         schedule.step()
-        if (step + 1) % 500 == 0:
+        if (step + 1) % 1000 == 0:
             print(f"step {step + 1}: loss {loss.item():.3f}", flush=True)
     export(model, output)
 

@@ -119,7 +119,8 @@ Job::Job(JobOptions options, JobSetup setup, RunControl& control)
     log::debug("loaded version {}", versions_.running()->version());
 }
 
-std::unique_ptr<Pipeline> Job::load(std::shared_ptr<Snapshot> snapshot, const Pipeline* running) {
+std::unique_ptr<Pipeline> Job::load(const std::shared_ptr<Snapshot>& snapshot,
+                                    const Pipeline* running) {
     auto spec = read_pipeline(options_.pipeline, context_->layout, snapshot);
     replace_inputs_and_outputs(spec, options_.overrides);
     const bool same_endpoints = spec.outputs == endpoints_.outputs &&

@@ -76,7 +76,8 @@ public:
              std::span<const std::optional<Cursor>> cursors = {});
 
 private:
-    std::unique_ptr<Pipeline> load(std::shared_ptr<Snapshot> snapshot, const Pipeline* running);
+    std::unique_ptr<Pipeline> load(const std::shared_ptr<Snapshot>& snapshot,
+                                   const Pipeline* running);
 
     JobOptions options_;
     Endpoints endpoints_;

@@ -1,5 +1,7 @@
 #include "pipeline/batch_rules.hpp"
 
+#include "core/hash.hpp"
+
 #include <algorithm>
 #include <bit>
 
@@ -21,12 +23,11 @@ bool can_batch(const std::vector<StageSpec>& stages, std::vector<std::int64_t>& 
 }
 
 std::string params_key(const SourceSpec& source) {
-    std::string key;
+    Hasher key;
     for (const auto& [stage, params] : source.params) {
-        for (const auto& [name, param] : params)
-            key += stage + '\0' + name + '\0' + param.json + '\0';
+        for (const auto& [name, param] : params) key.add(stage).add(name).add(param.json);
     }
-    return key;
+    return key.hex();
 }
 
 } // namespace

@@ -48,6 +48,8 @@ class Version:
                 # So that the files and device memory that a script holds go now.
                 vars(module).clear()
         self.stages.clear()
+        # They hold all the version's files, and the scripts' classes keep this object in a cycle.
+        self._read, self._place_of = lambda _: None, str
 
     def _pairs(self, earlier: "Version") -> Iterator[tuple[BoundStage, BoundStage]]:
         return (

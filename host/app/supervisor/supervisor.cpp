@@ -259,7 +259,10 @@ private:
     /// The first request to stop lets the worker finish its frames; a second does not wait for
     /// that, nor a third for the outputs.
     void on_signal(int signal) {
-        if (signal == SIGHUP) return order({Order::Kind::reload});
+        if (signal == SIGHUP) {
+            order({Order::Kind::reload});
+            return;
+        }
         const std::scoped_lock lock(mutex_);
         stopping_ = true;
         stop_requested_.notify_all();

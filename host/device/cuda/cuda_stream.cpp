@@ -113,7 +113,7 @@ public:
 private:
     void enqueue(const Driver& driver, const Launch& launch) {
         const DriverLaunch prepared(launch);
-        const auto& [function, grid, block, shared_bytes, parameters, extra] = prepared.params();
+        auto [function, grid, block, shared_bytes, parameters, extra] = prepared.params();
         driver.check(driver.cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y,
                                            block.z, shared_bytes, handle_, parameters, extra),
                      "launching a kernel");

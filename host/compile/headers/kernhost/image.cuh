@@ -94,7 +94,7 @@ struct Image {
         }
     }
 
-  private:
+private:
     __device__ __forceinline__ int chroma_shift_x() const { return format != yuv444p; }
     __device__ __forceinline__ int chroma_shift_y() const {
         return format == nv12 || format == yuv420p;
