@@ -30,9 +30,9 @@ SourceFeed::SourceFeed(const SourceSpec& spec, std::size_t number, DeviceResourc
     }
     if (!after) return;
     next_index_ = after->index + 1;
-    must_skip_ = !info.live;
-    if (must_skip_) place_ = after->place;
-    time_offset_ = after->time + (must_skip_ ? -place_.time : 1 / info.frame_rate);
+    must_skip_ = true;
+    place_ = after->place;
+    time_offset_ = after->time - place_.time;
 }
 
 std::optional<Frame> SourceFeed::next(const std::function<bool()>& stopping) {

@@ -1,15 +1,12 @@
 """Runs live sources in the background, and tells which frame of the test clips a picture is."""
 
-import json
-import os
 import signal
-import subprocess
 from datetime import datetime
 
 import numpy as np
 import pytest
 
-from servers import wait_until
+from running import Running
 from test_sources import FRAMES, KEEP_FRAMES, patch_error, patches
 
 # Sources of different widths can then be told apart.
@@ -32,48 +29,21 @@ def rises(values):
     return bool(np.all(np.diff(values) > 0))
 
 
-class Watcher:
+class Watcher(Running):
     """A `kernhost run` that keeps each frame it sees."""
 
-    def __init__(self, arguments, folder, environment):
-        self.folder = folder
-        with (folder / "stdout").open("w") as stdout, (folder / "stderr").open("w") as stderr:
-            self.process = subprocess.Popen(
-                arguments, cwd=folder, env=environment, stdout=stdout, stderr=stderr
-            )
-
-    @property
-    def log(self):
-        return (self.folder / "stderr").read_text()
-
-    def records(self, source=""):
-        whole_lines = (self.folder / "stdout").read_text().split("\n")[:-1]
-        return [each for each in map(json.loads, whole_lines) if source in each["source"]]
+    def records_of(self, source):
+        return [each for each in self.records if source in each["source"]]
 
     def frames(self):
         return [
-            np.load(self.folder / "{width}-{frame}.npy".format(**each)) for each in self.records()
+            np.load(self.log_file.parent / "{width}-{frame}.npy".format(**each))
+            for each in self.records
         ]
 
-    def wait_for(self, condition, what):
-        def holds():
-            ended = self.process.poll() is not None
-            value = condition()
-            assert value or not ended, "kernhost has ended"
-            return value
-
-        try:
-            return wait_until(holds, what)
-        except AssertionError as error:
-            error.add_note(self.log)
-            raise
-
-    def wait_for_log(self, text):
-        self.wait_for(lambda: text in self.log, repr(text))
-
     def wait_for_more(self, count, source=""):
-        wanted = len(self.records(source)) + count
-        self.wait_for(lambda: len(self.records(source)) >= wanted, f"{count} more frames")
+        wanted = len(self.records_of(source)) + count
+        self.wait(lambda: len(self.records_of(source)) >= wanted, f"{count} more frames")
 
     def finish(self, status=0):
         assert self.process.wait(60) == status, self.log
@@ -91,12 +61,12 @@ def watch_fixture(kernhost_file, device, tmp_path):
     watchers = []
 
     def watch(*sources, frames=None, env=None):
-        arguments = [kernhost_file, "--device", device, "--verbose", "run", "keep.py", "--out", "-"]
+        arguments = [kernhost_file, "--device", device, "--verbose", "run", "keep.py"]
         arguments += [word for source in sources for word in ("--source", source)]
         arguments += ["--max-frames", str(frames)] if frames else []
         # A busy machine must not pass for a stalled camera.
         patient = {"KERNHOST_CAMERA_TIMEOUT": "30", "no_proxy": "*"}
-        watchers.append(Watcher(arguments, tmp_path, os.environ | patient | (env or {})))
+        watchers.append(Watcher(arguments, tmp_path, patient | (env or {})))
         return watchers[-1]
 
     yield watch

@@ -45,7 +45,7 @@ def test_rtsp_gives_true_colours_and_times_and_keeps_its_password(
     began = time.time()
     run = watch(uri, frames=9, env={"PASSWORD": password}).finish()
 
-    records = run.records()
+    records = run.records
     assert len(records) == 9
     assert {each["source"] for each in records} == {
         server.url("gate?token=***").replace("rtsp", scheme)
@@ -68,13 +68,13 @@ def test_frames_come_back_after_the_server_is_killed_while_another_runs_on(watch
     failing.kill()
     run.wait_for_log("trying again")
     run.wait_for_more(40, "yard")  # Long enough for the longest pause between tries.
-    before = run.records("gate")
+    before = run.records_of("gate")
     failing.start()
     returned = time.time()
     run.wait_for_more(3, "gate")
     run.stop()
 
-    gate = run.records("gate")
+    gate = run.records_of("gate")
     last, first = before[-1], gate[len(before)]
     assert captured(first) - returned < 5
     assert rises([each["time"] for each in gate])
@@ -87,7 +87,7 @@ def test_a_camera_that_is_absent_at_the_start_holds_up_nothing(watch, mediamtx):
     server = mediamtx({"gate": CLIP})
     server.kill()
     run = watch(server.url("gate"), "scene:frames=5,width=64,height=64")
-    run.wait_for(lambda: len(run.records("scene")) == 5, "the other source")
+    run.wait(lambda: len(run.records_of("scene")) == 5, "the other source")
     run.wait_for_log("cannot connect: Connection refused")
     server.start()
     run.wait_for_more(2, "gate")
@@ -99,7 +99,7 @@ def test_a_refused_password_is_explained_and_read_again(watch, mediamtx, tmp_pat
     run = watch(server.url("gate", "ann:${file:password}"), frames=2)
     run.wait_for_log("the user or password was refused")
     (tmp_path / "password").write_text(PASSWORD + "\n")
-    assert len(run.finish().records()) == 2
+    assert len(run.finish().records) == 2
     assert "Zq7" not in run.log
 
 
@@ -154,7 +154,7 @@ def test_http_mjpeg_may_change_size(watch, http_camera, with_length):
     parts = [jpeg_part(index, size, with_length) for index, size in enumerate(sizes)]
     url = http_camera(lambda: itertools.cycle(parts), MULTIPART, guarded=True)
     run = watch(url, env={"PASSWORD": HTTP_PASSWORD})
-    run.wait_for(lambda: len({each["width"] for each in run.records()}) == 3, "each size")
+    run.wait(lambda: len({each["width"] for each in run.records}) == 3, "each size")
     for frame in run.stop().frames():
         assert frame.shape[1::-1] == sizes[shown(frame)]
     assert "Zq7" not in run.log
@@ -183,7 +183,7 @@ def test_a_stream_joined_between_key_frames_starts_clean(watch, http_camera, dev
     url = http_camera(lambda: itertools.chain([late], itertools.repeat(data)))
     run = watch(url, frames=20).finish()
     assert len({shown(frame) for frame in run.frames()}) > 1
-    assert rises([each["time"] for each in run.records()])
+    assert rises([each["time"] for each in run.records])
     assert f"{codec} {'on NVDEC' if device == 'cuda' else 'in software'}" in run.log
     assert "not on NVDEC" not in run.log
 
@@ -194,9 +194,9 @@ def test_h264_may_change_size_and_format_in_mid_stream(watch, http_camera, devic
     wanted = {(192, "nv12"), (256, "nv12"), (192, "yuv444p")}
 
     def kinds():
-        return {(each["width"], each["meta"]["format"]) for each in run.records()}
+        return {(each["width"], each["meta"]["format"]) for each in run.records}
 
-    run.wait_for(lambda: kinds() == wanted, "each size and format")
+    run.wait(lambda: kinds() == wanted, "each size and format")
     assert {shown(frame) for frame in run.stop().frames()} <= {0, 1, 2}
     assert run.log.count("not on NVDEC: the video is not 8-bit 4:2:0") == (device == "cuda")
     assert "trying again" not in run.log
@@ -206,7 +206,7 @@ def test_a_file_over_http_is_not_played_over_and_over(watch, http_camera):
     data = CLIP.read_bytes()
     run = watch(http_camera(lambda: [data], {"Content-Length": str(len(data))}))
     run.wait_for_log("it is a file or a page, not a stream")
-    assert run.stop().records() == []
+    assert run.stop().records == []
 
 
 def test_check_reaches_no_camera(command, http_camera, write):

@@ -99,6 +99,7 @@ def test_a_wrong_pipeline_file_gets_its_line(command, write, text, words):
     [
         ("x = 1\ndef broken(:\n", "s.py:2: SyntaxError"),
         ("x = 1\nimport not_there\n", "s.py:2: ModuleNotFoundError: No module named 'not_there'"),
+        ("x = 1\n\0", "s.py:2: holds a zero byte"),
         ("x = 1\n", "s.py: no function is marked as the stage"),
         ("import sys\nsys.exit(3)\n", "s.py:2: SystemExit"),
         ('import kernhost as kh\nkh.SourceModule("""\n\nint x = y;""")\n', "s.py:4"),

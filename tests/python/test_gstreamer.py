@@ -70,7 +70,7 @@ def test_each_format_and_colour_space_gives_the_same_colour(watch, tmp_path):
             f"colorimetry={colorimetry},width={width},height=38,framerate=1/1"
         )
     run = watch(*sources).finish()
-    seen = {(each["width"], each["meta"]["format"]) for each in run.records()}
+    seen = {(each["width"], each["meta"]["format"]) for each in run.records}
     assert seen == {(width, kind[2]) for width, kind in by_width.items()}
     for frame in run.frames():
         assert np.abs(frame.astype(int) - ORANGE).max() <= 2, frame.shape
@@ -89,13 +89,13 @@ def test_a_file_plays_once_at_its_own_times(watch):
         f"gst:filesrc location={CLIPS / 'mjpeg.avi'} ! avidemux ! jpegdec ! appsink"
     ).finish()
     assert shown(run.frames()[-1]) == FRAMES - 1
-    for record, frame in zip(run.records(), run.frames(), strict=True):
+    for record, frame in zip(run.records, run.frames(), strict=True):
         assert record["time"] == pytest.approx(shown(frame) / 10)
 
 
 def test_a_live_pipeline_ends_when_it_has_counted_its_frames(watch):
     run = watch(f"gst:{FLAT} is-live=true num-buffers=3").finish()
-    assert 1 <= len(run.records()) <= 3
+    assert 1 <= len(run.records) <= 3
 
 
 def test_a_failing_pipeline_is_explained_and_tried_again(watch, tmp_path):
@@ -120,10 +120,10 @@ def test_a_camera_comes_back_and_its_password_reaches_no_log(watch, mediamtx):
     server.kill()
     run.wait_for_log("trying again")
     server.start()
-    run.wait_for(lambda: run.log.count("connected: 4x2") == 2, "the second connection")
+    run.wait(lambda: run.log.count("connected: 4x2") == 2, "the second connection")
     run.wait_for_more(1)
-    assert rises([each["time"] for each in run.stop().records()])
-    assert "Zq7" not in run.log + str(run.records())
+    assert rises([each["time"] for each in run.stop().records])
+    assert "Zq7" not in run.log + str(run.records)
 
 
 @pytest.mark.parametrize(

@@ -278,6 +278,11 @@ def test_a_cameras_password_appears_nowhere(start):
         run.pipeline.write_text(f"sources: [{{uri: '{uri}', nmae: gate}}]\n")
         failure = wait_until(lambda: run.status()["last_failure"], "the reload to fail")
         assert "/gate" in failure["source_line"]
+        assert PASSWORD not in json.dumps(failure)
+        run.pipeline.write_text(
+            f"sources: [{{uri: 'gst:src user-pw={PASSWORD} ! x/gate', nmae: 1}}]"
+        )
+        wait_until(lambda: "x/gate" in run.status()["last_failure"]["source_line"], "the next")
         for text in [run.log, *(run.ask(p).body.decode() for p in ("/status.json", "/metrics"))]:
             assert "/gate" in text
             assert PASSWORD not in text

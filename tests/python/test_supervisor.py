@@ -210,19 +210,26 @@ SPINNING = """
     [("*(volatile int*)8 = 1;", "illegal"), (SPINNING, "did not end within")],
     ids=["illegal address", "overlong kernel"],
 )
-def test_the_last_good_version_follows_a_fault_on_the_gpu(gpu, start, write, code, words):
+@pytest.mark.parametrize("on_trial", [True, False], ids=["on trial", "later"])
+def test_the_last_good_version_follows_a_fault_on_the_gpu(gpu, start, write, code, words, on_trial):
     def stage(tag, code):
-        source = f"__global__ void work() {{ {code} }}"
-        return tagging(
-            tag, "kernels.work(grid=1, block=1)", f"kernels = kh.SourceModule({source!r})"
-        )
+        source = f"__global__ void work(bool armed) {{ if (!armed) return; {code} }}"
+        body = "kernels.work(os.path.exists('armed'), grid=1, block=1)"
+        return tagging(tag, body, f"kernels = kh.SourceModule({source!r})")
 
     write("s.py", stage("good", ""))
-    run = start("s.py", *ENDLESS, device="cuda")
+    detector = f"script: letterbox, model: {ROOT}/models/shapes.onnx, script: detect"
+    write("p.yaml", f"stages: [script: s.py, {detector}]")
+    run = start("p.yaml", *ENDLESS, device="cuda")
     run.wait_for_meta(tag="good")
+    if not on_trial:
+        write("s.py", stage("bad", code))
+        run.wait_for_meta(tag="bad")
+    write("armed", "")
     write("s.py", stage("bad", code))
     run.wait_for_log(BACK)
     run.wait_for_frames(10)
-    run.stop()
+    records = run.stop()
     assert words in run.log
-    assert run.tags == ["good"]
+    assert run.tags == (["good"] if on_trial else ["good", "bad", "good"])
+    assert not any("error" in each for each in records)

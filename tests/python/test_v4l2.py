@@ -70,7 +70,7 @@ def test_padded_frames_keep_their_colours_and_damaged_ones_are_left_out(
     watch, plug_in, mode, options, pixel_format
 ):
     run = watch(f"v4l2://camera{options}", frames=8, env=plug_in(*mode)).finish()
-    records = run.records()
+    records = run.records
     assert {each["meta"]["format"] for each in records} == {pixel_format}
     buffers = [shown(frame) for frame in run.frames()]
     assert len(buffers) == 8
@@ -84,9 +84,9 @@ def test_a_camera_may_be_unplugged_and_plugged_in_again(watch, plug_in, tmp_path
     (tmp_path / "camera").unlink()
     run.wait_for_log("No such device")
     plug_in("YUYV")
-    run.wait_for(lambda: run.log.count("connected: 192x160") == 2, "the second connection")
+    run.wait(lambda: run.log.count("connected: 192x160") == 2, "the second connection")
     run.wait_for_more(2)
-    assert rises([each["time"] for each in run.stop().records()])
+    assert rises([each["time"] for each in run.stop().records])
 
 
 @pytest.mark.parametrize(

@@ -119,6 +119,9 @@ class Version:
         source = self._read(Path(file)) or b""
         if source.startswith((b"\xff\xfe", b"\xfe\xff")):
             source = source.decode("utf-16").encode()
+        if b"\0" in source:  # Python's own message names no file.
+            line = source.count(b"\n", 0, source.index(b"\0")) + 1
+            raise InputError(f"{file}:{line}: holds a zero byte, so it is damaged or not a script")
         code = compile(source, file, "exec", dont_inherit=True)
         # Tracebacks show the text that is running, whatever has happened to the file since.
         lines = importlib.util.decode_source(source).splitlines(keepends=True)

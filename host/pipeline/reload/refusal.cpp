@@ -14,6 +14,9 @@ constexpr std::size_t longest_source_line = 400;
 std::string without_url_credentials(const std::string& text) {
     auto lines = split(text, '\n');
     for (auto& line : lines) {
+        if (const auto gst = line.find("gst:"); gst != std::string::npos) {
+            line = line.substr(0, gst) + without_credentials(line.substr(gst));
+        }
         auto words = split(line, ' ');
         for (auto& word : words) {
             if (word.find("://") != std::string::npos) word = without_credentials(word);

@@ -57,7 +57,10 @@ std::shared_ptr<Pipeline> Versions::running() const {
 }
 
 void Versions::start() {
-    if (!thread_.joinable()) thread_ = std::jthread(std::bind_front(&Versions::work, this));
+    if (thread_.joinable()) return;
+    // Before the first frame, since the first record makes it a version to go back to.
+    loader_.save(running()->snapshot());
+    thread_ = std::jthread(std::bind_front(&Versions::work, this));
 }
 
 void Versions::request_reload() {
@@ -66,7 +69,6 @@ void Versions::request_reload() {
 }
 
 void Versions::work(const std::stop_token& stop) {
-    loader_.save(running()->snapshot());
     while (!stop.stop_requested()) {
         try {
             const bool more_to_free = free_retired();
