@@ -75,7 +75,8 @@ Array Batch::stacked(std::string_view name) {
                                 static_cast<std::int64_t>(found->array.bytes()));
         } else if (found->array != rows.row(static_cast<std::int64_t>(frame))) {
             throw InputError("the array '{}' differs in shape or dtype between the frames of this "
-                             "batch; read it from each frame",
+                             "batch; read it from each frame, or give the pipeline "
+                             "'batching: {{size: 1}}'",
                              name);
         }
     }

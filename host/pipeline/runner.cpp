@@ -36,6 +36,7 @@ class Run {
 public:
     Run(Versions& versions, Feeds feeds, Sinks sinks, RunControl& control, std::size_t lanes)
         : versions_(versions), feeds_(feeds), sinks_(sinks), control_(control),
+          lanes_allowance_(std::max(1.0, static_cast<double>(lanes) / 2)),
           errors_(versions, std::ranges::any_of(feeds, is_live)), decoded_(feeds.size()),
           idle_lanes_(lanes), in_flight_(lanes) {
         for (std::size_t lane = 0; lane < lanes; ++lane) idle_lanes_.push(lane);
@@ -180,8 +181,8 @@ private:
     }
 
     HangDetector::Task watch(const Batch& batch, std::string_view what) {
-        const auto allowance =
-            frame_allowance(batch.size()) * (any_finished_ ? 1 : first_frames_allowance);
+        const auto allowance = lanes_allowance_ * frame_allowance(batch.size()) *
+                               (any_finished_ ? 1 : first_frames_allowance);
         const auto& frame = batch.frames().front();
         return {control_.hangs, [allowance](double timeouts) { return timeouts > allowance; },
                 [what, index = frame.index, source = frame.source] {
@@ -250,6 +251,8 @@ private:
     Feeds feeds_;
     Sinks sinks_;
     RunControl& control_;
+    /// Batches in flight share the device, so each takes longer.
+    double lanes_allowance_;
     ErrorPolicy errors_;
 
     FrameQueues decoded_;

@@ -157,6 +157,14 @@ def test_an_exception_keeps_the_earlier_records_and_starts_in_the_users_file(run
     assert 's.py", line 5, in stage' in frames[0]
 
 
+def test_files_that_a_script_leaves_open_are_whole_at_the_end(run, write, tmp_path):
+    body = "log.write('x'); frame.state.setdefault('own', open('own.txt', 'a')).write('y')"
+    write("s.py", "log = open('log.txt', 'w')\n" + STAGE.format(body))
+    run("s.py", "--source", SCENE)
+    assert (tmp_path / "log.txt").read_text() == "x" * 5
+    assert (tmp_path / "own.txt").read_text() == "y" * 5
+
+
 def test_a_full_disk_is_reported(command):
     finished = command("run", "detect", "--source", "scene:", "--out", "/dev/full", status=1)
     assert "/dev/full: cannot be written: No space left" in finished.stderr

@@ -92,6 +92,16 @@ def test_a_mistake_costs_one_message(start, write, text, words):
     assert all(each["meta"]["lit"] for each in records)
 
 
+def test_the_trial_reaches_a_stage_that_runs_seldom(start, write):
+    write("s.py", tagging("first"))
+    write("p.yaml", "stages: [{every: 1000000, stages: [script: s.py]}]")
+    run = start("p.yaml", *ENDLESS)
+    run.wait_for_frames()
+    write("s.py", tagging("bad", "1 / 0"))
+    run.wait_for_log("failed on a copy of frame")
+    assert "reloaded" not in run.log
+
+
 def test_stages_come_and_go_and_a_missing_script_is_awaited(start, write):
     write("s.py", tagging("first"))
     write("p.yaml", "stages: [script: s.py]")

@@ -26,6 +26,8 @@ constexpr std::chrono::duration<double> longest_silence = 20s;
 /// For a worker that has faulted to finish its video, or for one that hangs to say where.
 constexpr auto grace_after_fault = 500ms;
 constexpr auto grace_after_hang = 100ms;
+/// For a worker that has ended in order to close its files and its scripts'.
+constexpr auto time_to_close = 10s;
 
 template <class... Handlers> struct Overloaded : Handlers... {
     using Handlers::operator()...;
@@ -136,6 +138,7 @@ private:
         }
         if (visit.fault) return Death{visit.fault->message, true, visit.fault->on_frames};
         if (!visit.end) return death_from(worker.await_end(2s).value_or(SIGKILL));
+        worker.await_end(time_to_close);
         if (visit.end->interrupted && !stopping_)
             return Death{"the worker process was told to end"};
         // The GPU's memory may not be free yet, or a file that was there may be back in a moment.
@@ -166,7 +169,7 @@ private:
             worker.order({Order::Kind::stop});
             while (!worker.channel().ended() && worker.channel().receive(0ms)) {
             }
-            worker.await_end(10s);
+            worker.await_end(time_to_close);
             return false;
         }
     }
@@ -215,7 +218,8 @@ private:
             return Ended{1, formatted("{}; giving up, as the run gets no further", death.reason)};
         const auto message = formatted(
             "{}; starting a new worker{}{}", death.reason,
-            std::string_view(goes_back ? " on the last good version" : ""),
+            std::string_view(
+                goes_back ? " on the last good version (--debug helps to find the cause)" : ""),
             *delay > 0ms ? formatted(" in {:.1f} s", static_cast<double>(delay->count()) / 1000)
                          : "");
         log::error("{}", message);

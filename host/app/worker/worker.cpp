@@ -65,7 +65,6 @@ public:
         control_.report = [this](const RunEvent& event) { channel_.send(encode(event)); };
     }
 
-    /// Nothing is destroyed afterwards: that is slow, and after a fault it may never end.
     [[noreturn]] void run(const JobOptions& job, const WorkerOptions& options) {
         Ended end;
         try {
@@ -74,8 +73,14 @@ public:
             std::tie(end.status, end.message) = describe_current_exception();
         }
         end.interrupted = terminated;
-        std::ignore = std::fflush(nullptr);
+        // First, since nothing that goes wrong from here on can change the results.
         channel_.send(encode(end));
+        {
+            const std::scoped_lock lock(job_mutex_);
+            loaded_ = false;
+        }
+        job_.reset(); // Closes the files that scripts hold.
+        std::ignore = std::fflush(nullptr);
         _exit(end.status);
     }
 
@@ -125,6 +130,7 @@ private:
                 if (kind == Order::Kind::release_files) files_held_ = false;
             }
             if (terminated) control_.stop = true;
+            const std::scoped_lock lock(job_mutex_);
             if (loaded_ && std::exchange(reload_wanted, false)) job_->request_reload();
         }
         _exit(1); // No worker outlives its supervisor.
@@ -143,6 +149,8 @@ private:
     Channel channel_;
     RunControl control_;
     std::optional<Job> job_;
+    /// Keeps the job from going while the listener is using it.
+    std::mutex job_mutex_;
     std::atomic<bool> loaded_ = false;
     std::atomic<bool> files_held_ = false;
     std::vector<std::unique_ptr<Sink>> sinks_;
