@@ -6,7 +6,7 @@ endif()
 
 set(runtime_folders
     host/include=include scripts=share/scripts pipelines=share/pipelines models=share/models
-    templates=share/templates bindings/python=SITE)
+    templates=share/templates config/boards=share/boards bindings/python=SITE)
 
 file(GLOB runtime_inputs CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/cmake/runtime/*.py")
 foreach(entry ${runtime_folders})
