@@ -1,8 +1,13 @@
 #include "core/log.hpp"
 
+#include "core/error.hpp"
+#include "core/log_handler.hpp"
+
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <unistd.h>
+
+#include <shared_mutex>
 
 namespace kernhost::log {
 namespace {
@@ -29,13 +34,47 @@ spdlog::level::level_enum to_spdlog(Level level) {
     return spdlog::level::err;
 }
 
+struct Diversion {
+    std::shared_mutex mutex;
+    Handler handler;
+};
+
+Diversion& diversion() {
+    static auto* const instance = new Diversion; // Never destroyed, like the logger.
+    return *instance;
+}
+
+thread_local bool inside_handler = false;
+
+bool handled(Level level, std::string_view message) {
+    if (inside_handler) return false;
+    const std::shared_lock lock(diversion().mutex);
+    if (!diversion().handler) return false;
+    bool taken = true;
+    inside_handler = true;
+    try {
+        diversion().handler(level, message);
+    } catch (const std::exception&) {
+        taken = false;
+    }
+    inside_handler = false;
+    return taken;
+}
+
 } // namespace
+
+void set_handler(Handler handler) {
+    if (inside_handler) throw Error("the log's handler cannot be changed from inside itself");
+    const std::scoped_lock lock(diversion().mutex);
+    std::swap(diversion().handler, handler);
+}
 
 void set_level(Level level) { logger().set_level(to_spdlog(level)); }
 
 bool enabled(Level level) { return logger().should_log(to_spdlog(level)); }
 
 void write(Level level, std::string_view message) {
+    if (!enabled(level) || handled(level, message)) return;
     std::string line;
     if (level == Level::warning) line = "warning: ";
     if (level == Level::error) line = "error: ";
