@@ -21,10 +21,13 @@ struct ModelInfo {
     std::vector<TensorInfo> inputs;
     std::vector<TensorInfo> outputs;
     std::map<std::string, std::string> metadata;
+    /// What runs it, as in "TensorRT 10.3.0".
+    std::string runtime;
 };
 
-/// How a GPU does float32 arithmetic. The cpu device always uses fp32.
-enum class Precision : std::uint8_t { fp32, tf32 };
+/// How a GPU does float32 arithmetic. The cpu device always uses fp32, and only TensorRT before
+/// release 11 can lower it to fp16.
+enum class Precision : std::uint8_t { fp32, tf32, fp16 };
 
 /// A model bound to one stream. One thread at a time uses it.
 class ModelRunner : Immovable {
