@@ -2,6 +2,7 @@
 
 #include "app/supervisor/progress.hpp"
 #include "app/supervisor/recovery.hpp"
+#include "app/supervisor/service_notifier.hpp"
 #include "app/supervisor/signals.hpp"
 #include "app/supervisor/status_board.hpp"
 #include "app/supervisor/worker_process.hpp"
@@ -65,7 +66,7 @@ public:
           progress_(wants_progress_bar(plan)),
           recovery_(VersionHistory(debug_mode() ? fs::path() : versions_folder(), plan)),
           board_(plan, sinks_, [this](auto source) { order({Order::Kind::look, source}); }),
-          signals_([this](int signal) { on_signal(signal); }) {}
+          notifier_(board_), signals_([this](int signal) { on_signal(signal); }) {}
 
     int run() {
         std::unique_ptr<LivePage> page;
@@ -191,11 +192,16 @@ private:
                               },
                               [&](const auto& news) { board_.note(news); }},
                    event);
+        notifier_.note(event);
     }
 
     void start(const Started& started) {
         board_.note(started);
-        if (!cursors_.empty()) return;
+        if (cursors_.empty()) start_outputs(started);
+        notifier_.note_start();
+    }
+
+    void start_outputs(const Started& started) {
         cursors_.resize(started.sources.size());
         has_live_source_ = std::ranges::any_of(started.sources, &SourceSummary::live);
         for (const auto& sink : sinks_) sink->start(started.sources);
@@ -208,6 +214,7 @@ private:
         progress_.write(result);
         board_.note(result);
         recovery_.note_record();
+        notifier_.note_record();
     }
 
     /// Empty to go on with a new worker.
@@ -224,6 +231,7 @@ private:
                          : "");
         log::error("{}", message);
         board_.note_restart();
+        notifier_.note_restart(message);
         if (goes_back) board_.note(Refused{message});
         std::unique_lock lock(mutex_);
         stop_requested_.wait_for(lock, *delay, [&] { return stopping_.load(); });
@@ -231,6 +239,7 @@ private:
     }
 
     int finish(Ended end) {
+        notifier_.note_stop();
         for (const auto& sink : sinks_) {
             try {
                 sink->finish();
@@ -264,9 +273,11 @@ private:
     /// that, nor a third for the outputs.
     void on_signal(int signal) {
         if (signal == SIGHUP) {
+            notifier_.note_reload_request();
             order({Order::Kind::reload});
             return;
         }
+        notifier_.note_stop();
         const std::scoped_lock lock(mutex_);
         stopping_ = true;
         stop_requested_.notify_all();
@@ -282,6 +293,7 @@ private:
     Progress progress_;
     Recovery recovery_;
     StatusBoard board_;
+    ServiceNotifier notifier_;
     std::vector<std::optional<Cursor>> cursors_;
     bool has_live_source_ = false;
 

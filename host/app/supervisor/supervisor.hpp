@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/supervisor/log_collector.hpp"
 #include "app/worker/worker.hpp"
 
 namespace kernhost {
@@ -10,6 +11,7 @@ struct SupervisorOptions {
     /// As given to --http; empty for no page.
     std::string http;
     fs::path token_file;
+    LogOptions log;
     WorkerOptions worker;
 };
 
