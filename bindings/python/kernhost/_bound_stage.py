@@ -46,8 +46,13 @@ class _Variant:
         return [each for each in list(self._results) if each]
 
 
+def _globals_of(stage: Stage) -> dict[str, Any]:
+    names: dict[str, Any] = inspect.unwrap(stage.function).__globals__
+    return names
+
+
 def _find_setup(stage: Stage, params: Params) -> Callable[..., Any] | None:
-    setup = inspect.unwrap(stage.function).__globals__.get("setup")
+    setup = _globals_of(stage).get("setup")
     if not inspect.isfunction(setup):
         return None
     known = [*params.names, _FORMAT_PARAMETER]
@@ -98,11 +103,19 @@ class BoundStage:
             self._variants[key] = _Variant(_with_data_files(values, self._place_of), self._setup)
         return self._variants[key]
 
+    @property
+    def script_globals(self) -> dict[str, Any]:
+        return _globals_of(self._stage)
+
+    def prepare_for(self, pixel_format: str) -> None:
+        for variant in self._variants.values():
+            if variant.depends_on_format:
+                variant.result(pixel_format)
+
     def prepare_like(self, earlier: "BoundStage") -> None:
         formats = {each for variant in list(earlier._variants.values()) for each in variant.formats}
-        for variant in self._variants.values():
-            for pixel_format in formats if variant.depends_on_format else ():
-                variant.result(pixel_format)
+        for pixel_format in formats:
+            self.prepare_for(pixel_format)
 
     def _variant_for(self, handle: BatchHandle, frame: int) -> _Variant:
         # Asking for the source would tie a recording to it, so do that only if it matters.
