@@ -1,5 +1,6 @@
 #include "device/buffer.hpp"
 
+#include "core/error.hpp"
 #include "core/log.hpp"
 
 #include <algorithm>
@@ -14,6 +15,7 @@ Buffer::Buffer(std::shared_ptr<Device> device, DevicePtr address, std::size_t si
 std::byte* Buffer::host() const { return reinterpret_cast<std::byte*>(address_); }
 
 void Buffer::begin_use(const std::shared_ptr<Stream>& stream, Access access) {
+    require_usable();
     wait_for_untracked_loans();
     const std::scoped_lock lock(mutex_);
     const auto follow = [&](const std::shared_ptr<Stream>& earlier) {
@@ -38,6 +40,7 @@ void Buffer::end_use(Stream& stream) {
 }
 
 void Buffer::wait() {
+    require_usable();
     wait_for_untracked_loans();
     std::unique_lock lock(mutex_);
     const PendingUses uses = uses_;
@@ -67,6 +70,12 @@ void Buffer::stop_sharing() {
 void Buffer::end_untracked_loan() {
     untracked_work_ = true;
     --untracked_loans_;
+}
+
+void Buffer::require_usable() const {
+    if (!revoked_) return;
+    throw InputError("this memory is the application's, which has taken it back; to keep a pushed "
+                     "picture or a lent array, keep its copy()");
 }
 
 void Buffer::wait_for_untracked_loans() {

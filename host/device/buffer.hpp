@@ -29,6 +29,7 @@ public:
     [[nodiscard]] std::size_t size() const { return size_; }
     /// Valid for pinned memory, and for any memory of the cpu device.
     [[nodiscard]] std::byte* host() const;
+    [[nodiscard]] virtual bool is_pinned() const { return false; }
 
     /// Call before giving `stream` work on the buffer: it waits for conflicting earlier work.
     void begin_use(const std::shared_ptr<Stream>& stream, Access access);
@@ -53,6 +54,11 @@ public:
     void remove_holder() { --holders_; }
     [[nodiscard]] bool held() const { return holders_ > 0; }
 
+    /// An application has taken its memory back, so `begin_use` and `wait` throw from now on.
+    void revoke() { revoked_ = true; }
+    /// Throws InputError after `revoke`.
+    void require_usable() const;
+
 protected:
     /// For the destructor of a buffer whose memory lives on.
     PendingUses take_uses();
@@ -68,6 +74,7 @@ private:
     std::atomic<int> holders_ = 0;
     std::atomic<int> untracked_loans_ = 0;
     std::atomic<bool> untracked_work_ = false;
+    std::atomic<bool> revoked_ = false;
 };
 
 } // namespace kernhost

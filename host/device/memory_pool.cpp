@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "device/debug_mode.hpp"
+#include "device/shared_memory.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -10,6 +11,8 @@ namespace kernhost {
 namespace {
 
 constexpr std::size_t max_idle_bytes = std::size_t{128} << 20;
+/// What an integrated GPU holds, the whole machine lacks, and a small board has 4 GB in all.
+constexpr std::size_t max_shared_idle_bytes = std::size_t{32} << 20;
 constexpr std::size_t max_idle_blocks = 256;
 constexpr std::size_t max_request = std::size_t{1} << 48;
 
@@ -38,6 +41,8 @@ public:
             {.memory = std::move(memory_), .capacity = capacity_, .uses = take_uses()});
     }
 
+    [[nodiscard]] bool is_pinned() const override { return pool_->kind_ == MemoryKind::pinned; }
+
 private:
     std::shared_ptr<MemoryPool> pool_;
     std::shared_ptr<void> memory_;
@@ -45,7 +50,8 @@ private:
 };
 
 MemoryPool::MemoryPool(std::shared_ptr<Device> device, MemoryKind kind)
-    : device_(std::move(device)), kind_(kind) {}
+    : device_(std::move(device)), kind_(kind),
+      usual_idle_limit_(is_integrated(*device_) ? max_shared_idle_bytes : max_idle_bytes) {}
 
 std::shared_ptr<Buffer> MemoryPool::allocate(std::size_t bytes) {
     if (bytes > max_request) throw Error("cannot allocate {} bytes: no device has as many", bytes);
@@ -75,7 +81,7 @@ std::optional<MemoryPool::Block> MemoryPool::take_idle(std::size_t capacity) {
 }
 
 void MemoryPool::give_back(Block block) {
-    const auto idle_limit = std::max(max_idle_bytes, 4 * block.capacity);
+    const auto idle_limit = std::max(usual_idle_limit_, 4 * block.capacity);
     {
         const std::scoped_lock lock(mutex_);
         idle_bytes_ += block.capacity;
@@ -95,6 +101,7 @@ void MemoryPool::trim(std::size_t idle_limit) {
 
 DeviceResources::DeviceResources(std::shared_ptr<Device> opened)
     : device(std::move(opened)), memory(std::make_shared<MemoryPool>(device, MemoryKind::device)),
-      pinned(std::make_shared<MemoryPool>(device, MemoryKind::pinned)) {}
+      pinned(std::make_shared<MemoryPool>(device, MemoryKind::pinned)),
+      maps_pictures(wants_mapped_memory(*device)) {}
 
 } // namespace kernhost

@@ -35,6 +35,7 @@ private:
 
     std::shared_ptr<Device> device_;
     MemoryKind kind_;
+    std::size_t usual_idle_limit_;
     std::mutex mutex_;
     std::list<Block> idle_; // Most recently returned first.
     std::size_t idle_bytes_ = 0;
@@ -48,6 +49,8 @@ struct DeviceResources {
     std::shared_ptr<Device> device;
     std::shared_ptr<MemoryPool> memory;
     std::shared_ptr<MemoryPool> pinned;
+    /// Pictures from the host stay in pinned memory, where kernels and outputs use them in place.
+    bool maps_pictures;
 };
 
 } // namespace kernhost

@@ -37,6 +37,7 @@ std::size_t ImageLayout::bytes() const {
 }
 
 ImageDescriptor Image::descriptor() const {
+    if (const auto* lent = dynamic_cast<const LentPicture*>(buffer.get())) return lent->descriptor;
     ImageDescriptor result{.width = layout.width,
                            .height = layout.height,
                            .format = static_cast<int>(layout.format),

@@ -53,7 +53,17 @@ struct ImageDescriptor {
     int reserved = 0;
 };
 
-/// An upright picture of 8 bits a sample, with all its planes in one buffer.
+/// An application's own picture, whose planes lie where it says and not where the layout does.
+class LentPicture final : public Buffer {
+public:
+    LentPicture(std::shared_ptr<Device> device, const ImageDescriptor& where)
+        : Buffer(std::move(device), where.planes[0], 0), descriptor(where) {}
+
+    const ImageDescriptor descriptor;
+};
+
+/// An upright picture of 8 bits a sample, with all its planes in one buffer. A frame's may be a
+/// LentPicture, so stages find its planes through `descriptor`.
 struct Image {
     ImageLayout layout;
     std::shared_ptr<Buffer> buffer;

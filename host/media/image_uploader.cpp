@@ -20,7 +20,7 @@ Image ImageUploader::upload(Image stored, Orientation orientation) {
         make_upright(stored, orientation, upright);
         stored = std::move(upright);
     }
-    if (on_cpu()) return stored;
+    if (on_cpu() || resources_.maps_pictures) return stored;
 
     auto image = allocate_image(*resources_.memory, stored.layout);
     stored.buffer->begin_use(stream_, Access::read);

@@ -16,8 +16,8 @@ class ImageUploader {
 public:
     explicit ImageUploader(DeviceResources resources);
 
-    /// For the caller to fill through Buffer::host and then `upload`. It is pinned memory, or on
-    /// the cpu device the final image itself.
+    /// For the caller to fill through Buffer::host and then `upload`. It is pinned memory; on the
+    /// cpu device, and where pictures are mapped, it is the final image itself.
     Image host_image(const ImageLayout& layout);
     Image upload(Image stored, Orientation orientation = {});
     /// The surface may be given back as soon as this returns.

@@ -20,6 +20,7 @@ class CudaDevice final : public Device {
 public:
     explicit CudaDevice(SharedContext context) : context_(std::move(context)) {}
 
+    [[nodiscard]] const SharedContext& context() const { return context_; }
     [[nodiscard]] const DeviceInfo& info() const override { return context_->info(); }
 
     std::shared_ptr<void> allocate(MemoryKind kind, std::size_t bytes) override {
@@ -139,6 +140,13 @@ private:
 };
 
 } // namespace
+
+SharedContext context_of(const Device& device) {
+    const auto* gpu = dynamic_cast<const CudaDevice*>(&device);
+    if (gpu == nullptr) throw Error("the device is not a GPU");
+    return gpu->context();
+}
+
 } // namespace cuda
 
 std::shared_ptr<Device> make_cuda_device(const LibrarySearch& libraries, int ordinal) {

@@ -2,6 +2,8 @@
 
 #include "device/device_error.hpp"
 
+#include <limits>
+
 namespace kernhost::cuda {
 namespace {
 
@@ -28,13 +30,24 @@ SharedLibrary open_driver(const LibrarySearch& libraries) {
     }
 }
 
+/// The last release whose calls may be used, as in 10020.
+int newest_release_allowed() {
+    const auto release = environment_variable("KERNHOST_CUDA_API");
+    if (!release) return std::numeric_limits<int>::max();
+    if (release == "10.2") return 10020;
+    if (release == "11.4") return 11040;
+    throw InputError("KERNHOST_CUDA_API must be '10.2' or '11.4', not '{}'", *release);
+}
+
 } // namespace
 
 Driver::Driver(const LibrarySearch& libraries) : library(open_driver(libraries)) {
 #define KH_RESOLVE(name, ...) name = library.required<Result(__VA_ARGS__)>(#name);
     KH_DRIVER_FUNCTIONS(KH_RESOLVE)
 #undef KH_RESOLVE
-#define KH_RESOLVE(name, ...) name = library.optional<Result(__VA_ARGS__)>(#name);
+    const int allowed = newest_release_allowed();
+#define KH_RESOLVE(since, name, ...)                                                               \
+    name = (since) <= allowed ? library.optional<Result(__VA_ARGS__)>(#name) : nullptr;
     KH_OPTIONAL_DRIVER_FUNCTIONS(KH_RESOLVE)
 #undef KH_RESOLVE
     if (const auto result = cuInit(0); result != success) {

@@ -4,6 +4,8 @@
 #include "core/shared_library.hpp"
 #include "device/command.hpp"
 
+#include <array>
+
 // Our own declarations of the driver API, so that building needs no toolkit. Functions are
 // resolved by their exact symbol names, because cuda.h maps plain names to different ones from
 // release to release. Everything here is in CUDA 10.2, unless it is marked as optional.
@@ -20,10 +22,12 @@ using GraphHandle = struct GraphObject*;
 using LinkHandle = struct LinkObject*;
 using NodeHandle = struct NodeObject*;
 using ExecutableHandle = struct ExecutableObject*;
+using GraphicsHandle = struct GraphicsObject*;
 
 constexpr Result success = 0;
 constexpr Result error_not_found = 500;
 constexpr Result error_not_ready = 600;
+constexpr int array_memory = 3;
 constexpr int unified_memory = 4;
 
 struct Copy2DSide {
@@ -81,6 +85,20 @@ struct KernelNodeParams {
     unsigned shared_bytes = 0;
     void** parameters = nullptr;
     void** extra = nullptr;
+};
+
+struct EglFrame {
+    /// CUDA arrays, or addresses if `is_pitched`.
+    std::array<void*, 3> planes{};
+    unsigned width = 0;
+    unsigned height = 0;
+    unsigned depth = 0;
+    unsigned pitch = 0;
+    unsigned plane_count = 0;
+    unsigned channels = 0;
+    int is_pitched = 0;
+    int color_format = 0;
+    int sample_format = 0;
 };
 
 // clang-format off
@@ -159,11 +177,15 @@ struct KernelNodeParams {
     X(cuGraphExecDestroy, ExecutableHandle) \
     X(cuGraphLaunch, ExecutableHandle, StreamHandle)
 
-// Optional: null when the driver lacks them.
+// Optional, each with the release that brought it: null when the driver lacks them, or when
+// KERNHOST_CUDA_API names an earlier release.
 #define KH_OPTIONAL_DRIVER_FUNCTIONS(X) \
-    X(cuFuncGetParamInfo, FunctionHandle, std::size_t, std::size_t*, std::size_t*) \
-    X(cuProfilerStart, void) \
-    X(cuProfilerStop, void)
+    X(12040, cuFuncGetParamInfo, FunctionHandle, std::size_t, std::size_t*, std::size_t*) \
+    X(4000, cuProfilerStart, void) \
+    X(4000, cuProfilerStop, void) \
+    X(7000, cuGraphicsEGLRegisterImage, GraphicsHandle*, void*, unsigned) \
+    X(7000, cuGraphicsResourceGetMappedEglFrame, EglFrame*, GraphicsHandle, unsigned, unsigned) \
+    X(3000, cuGraphicsUnregisterResource, GraphicsHandle)
 // clang-format on
 
 struct Driver {
@@ -178,8 +200,10 @@ struct Driver {
 
     SharedLibrary library;
 #define KH_DECLARE(name, ...) Result (*name)(__VA_ARGS__) = nullptr; // NOLINT
+#define KH_DECLARE_OPTIONAL(since, ...) KH_DECLARE(__VA_ARGS__)
     KH_DRIVER_FUNCTIONS(KH_DECLARE)
-    KH_OPTIONAL_DRIVER_FUNCTIONS(KH_DECLARE)
+    KH_OPTIONAL_DRIVER_FUNCTIONS(KH_DECLARE_OPTIONAL)
+#undef KH_DECLARE_OPTIONAL
 #undef KH_DECLARE
 
 private:

@@ -1,0 +1,51 @@
+"""A libcuda that runs no kernel, for the host's side of GPU work. It proves nothing of a GPU."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def build_library(source, library, *options):
+    compiler = os.environ.get("KERNHOST_CXX", "c++")
+    subprocess.run([compiler, "-shared", "-fPIC", source, "-o", library, *options], check=True)
+    return library
+
+
+@dataclass
+class StandInGpu:
+    library: Path
+    log: Path
+
+    def env(self, architecture=90, driver_version=13000, integrated=False):
+        """The variables that make a command take it for its GPU."""
+        return {
+            "KERNHOST_DEVICE": "cuda",
+            "KERNHOST_CUDA_DRIVER": str(self.library),
+            "STAND_IN_GPU": f"{architecture} {driver_version} {int(integrated)}",
+            "STAND_IN_LOG": str(self.log),
+        }
+
+    def calls(self, kind):
+        """The words of each logged call of a kind.
+
+        allocate KIND BYTES; copy FROM TO BYTES; load cubin|ptx ARCHITECTURE;
+        launch NAME THREADS SHARED REGISTERS; register; unregister; call NAME
+        """
+        lines = self.log.read_text().splitlines() if self.log.exists() else []
+        return [tuple(words[1:]) for words in map(str.split, lines) if words[0] == kind]
+
+
+@pytest.fixture(scope="session", name="stand_in_library")
+def stand_in_library_fixture(tmp_path_factory):
+    library = tmp_path_factory.mktemp("stand_in") / "libcuda.so.1"
+    return build_library(FIXTURES / "cuda/driver_stand_in.cpp", library, "-std=c++17")
+
+
+@pytest.fixture(name="stand_in_gpu")
+def stand_in_gpu_fixture(stand_in_library, tmp_path):
+    return StandInGpu(stand_in_library, tmp_path / "driver.log")
