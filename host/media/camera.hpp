@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/device.hpp"
+#include "device/memory_pool.hpp"
 #include "media/ffmpeg.hpp"
 #include "media/watchdog.hpp"
 
@@ -12,7 +12,7 @@ namespace kernhost {
 struct CameraContext {
     /// For the log: it has no credentials.
     std::string name;
-    std::shared_ptr<Device> device;
+    DeviceResources resources;
     /// Where a hardware decoder works.
     std::shared_ptr<Stream> stream;
     Watchdog watchdog;
@@ -44,6 +44,8 @@ public:
 std::unique_ptr<Camera> make_network_camera(const std::string& uri, CameraContext& context);
 /// A device's path, with options after a '?'.
 std::unique_ptr<Camera> make_v4l2_camera(const std::string& uri, CameraContext& context);
+/// A Jetson's own camera: its number, with options after a '?'.
+std::unique_ptr<Camera> make_csi_camera(const std::string& uri, CameraContext& context);
 /// A pipeline as gst-launch takes it, less its sink.
 std::unique_ptr<Camera> make_gstreamer_camera(const std::string& pipeline, bool has_secrets,
                                               CameraContext& context);

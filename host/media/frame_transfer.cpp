@@ -7,6 +7,7 @@ extern "C" {
 }
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace kernhost {
@@ -179,7 +180,15 @@ DeviceSurface cropped_surface(AVFrame& frame) {
 } // namespace
 
 Image FrameImporter::import_frame(AVFrame& frame, Orientation orientation) {
-    if (frame.format == AV_PIX_FMT_CUDA) return uploader_.copy(cropped_surface(frame), orientation);
+    if (frame.format == AV_PIX_FMT_CUDA) {
+        const auto surface = cropped_surface(frame);
+        auto* lent = static_cast<Image*>(frame.opaque);
+        if (lent == nullptr || orientation != Orientation{} || lent->layout.width != frame.width ||
+            lent->layout.height != frame.height) {
+            return uploader_.copy(surface, orientation);
+        }
+        return {.layout = surface.layout, .buffer = std::move(lent->buffer)};
+    }
     ffmpeg::check(av_frame_apply_cropping(&frame, AV_FRAME_CROP_UNALIGNED), "cannot crop a frame");
     return uploader_.upload(host_copy(frame, orientation), orientation);
 }
@@ -207,6 +216,19 @@ Image FrameImporter::host_copy(const AVFrame& frame, Orientation orientation) {
         expand_to_full_range(image);
     }
     return image;
+}
+
+void lend_image(Image& image, AVFrame& frame) {
+    av_frame_unref(&frame);
+    frame.opaque = &image;
+    frame.format = AV_PIX_FMT_CUDA;
+    frame.width = image.layout.width;
+    frame.height = image.layout.height;
+    for (std::size_t index = 0; index < image.layout.plane_count(); ++index) {
+        const auto plane = image.layout.plane(index);
+        frame.data[index] = std::bit_cast<std::uint8_t*>(image.buffer->address() + plane.offset);
+        frame.linesize[index] = static_cast<int>(plane.pitch);
+    }
 }
 
 void export_image(const Image& image, AVFrame& frame) {

@@ -24,6 +24,10 @@ private:
     FrameConverter converter_;
 };
 
+/// Makes `frame` stand for an NV12 device image. Importing the frame takes the image away, without
+/// a copy if it needs no cropping or turning.
+void lend_image(Image& image, AVFrame& frame);
+
 /// Copies a host image into `frame`, which has the spare bytes that FFmpeg's vector code reads.
 void export_image(const Image& image, AVFrame& frame);
 

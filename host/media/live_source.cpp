@@ -21,6 +21,7 @@ constexpr Seconds settling_time{10};
 constexpr Seconds quiet_time{60};
 
 constexpr std::string_view gstreamer_scheme = "gst:";
+constexpr std::string_view csi_scheme = "csi://";
 constexpr std::string_view v4l2_scheme = "v4l2://";
 
 bool is_video_device(std::string_view uri) {
@@ -35,7 +36,7 @@ class LiveSource final : public Source {
 public:
     LiveSource(const std::string& uri, const DeviceResources& resources)
         : uri_(uri), importer_(resources), context_{.name = without_credentials(uri),
-                                                    .device = resources.device,
+                                                    .resources = resources,
                                                     .stream = importer_.uploader().stream()},
           info_{.description = "live, " + make_camera()->description(), .live = true} {}
 
@@ -76,6 +77,8 @@ private:
         if (uri.starts_with(v4l2_scheme)) {
             return make_v4l2_camera(uri.substr(v4l2_scheme.size()), context_);
         }
+        if (uri.starts_with(csi_scheme))
+            return make_csi_camera(uri.substr(csi_scheme.size()), context_);
         if (is_video_device(uri)) return make_v4l2_camera(uri, context_);
         return make_network_camera(uri, context_);
     }

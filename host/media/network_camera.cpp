@@ -1,7 +1,7 @@
 #include "core/error.hpp"
 #include "media/camera.hpp"
+#include "media/decoder_choice.hpp"
 #include "media/network_stream.hpp"
-#include "media/packet_decoder.hpp"
 
 namespace kernhost {
 namespace {
@@ -10,7 +10,7 @@ class NetworkCamera final : public Camera {
 public:
     NetworkCamera(const std::string& uri, CameraContext& context)
         : context_(context), stream_(uri, context.watchdog),
-          tries_nvdec_(Nvdec::is_wanted(*context.device)) {}
+          choice_(context.name, context.resources, context.stream) {}
 
     void connect() override { stream_.connect(); }
 
@@ -36,7 +36,9 @@ public:
     }
 
     [[nodiscard]] std::string description() const override {
-        return std::string(stream_.protocol()) + (decoder_ ? ", " + decoder_->description() : "");
+        if (!decoder_) return std::string(stream_.protocol());
+        return formatted("{}, {} {}", stream_.protocol(),
+                         std::string_view(avcodec_get_name(codec())), choice_.place());
     }
 
 private:
@@ -54,7 +56,7 @@ private:
         if (codec() == AV_CODEC_ID_MJPEG && (packet_->flags & AV_PKT_FLAG_CORRUPT) != 0) {
             return nullptr;
         }
-        // Goes round again when NVDEC fails, which it does twice at most.
+        // Goes round again when hardware fails, until a route works.
         while (decoder_ || can_start_here()) {
             if (!decoder_) open_decoder();
             auto* frame = decode(packet_.get());
@@ -63,15 +65,15 @@ private:
         return nullptr;
     }
 
-    /// Sends `packet`, if there is one, and takes a frame. Drops the decoder when NVDEC fails.
+    /// Sends `packet`, if there is one, and takes a frame. Drops a decoder whose hardware fails.
     AVFrame* decode(const AVPacket* packet) {
         try {
             if (packet != nullptr) decoder_->send(packet);
             return decoder_->receive();
         } catch (const Error& reason) {
-            if (!decoder_->on_nvdec()) throw;
-            // One that has worked may only have met lost data, so NVDEC gets a fresh start.
-            if (!decoder_has_worked_) give_up_nvdec(reason);
+            if (choice_.in_software()) throw;
+            // One that has worked may only have met lost data, so its route gets a fresh start.
+            if (!decoder_has_worked_) choice_.fall_back(reason.what());
             decoder_.reset();
             return nullptr;
         }
@@ -79,29 +81,16 @@ private:
 
     void open_decoder() {
         decoder_has_worked_ = false;
-        std::unique_ptr<Nvdec> nvdec;
-        if (tries_nvdec_ && codec() != AV_CODEC_ID_MJPEG) {
-            try {
-                nvdec = std::make_unique<Nvdec>(*context_.device, context_.stream);
-            } catch (const Error& reason) {
-                give_up_nvdec(reason);
-            }
-        }
+        if (codec() == AV_CODEC_ID_MJPEG) choice_.give_up_hardware();
         const auto& video = stream_.video();
-        decoder_ = std::make_unique<PacketDecoder>(*video.codecpar, video.time_base,
-                                                   PacketDecoder::Aim::latency, std::move(nvdec));
-    }
-
-    void give_up_nvdec(const Error& reason) {
-        tries_nvdec_ = false;
-        Nvdec::log_fallback(context_.name, reason.what());
+        decoder_ = choice_.open(*video.codecpar, video.time_base, Decoder::Aim::latency);
     }
 
     CameraContext& context_;
     NetworkStream stream_;
     ffmpeg::PacketPtr packet_ = ffmpeg::make_packet();
-    std::unique_ptr<PacketDecoder> decoder_;
-    bool tries_nvdec_;
+    DecoderChoice choice_;
+    std::unique_ptr<Decoder> decoder_;
     bool decoder_has_worked_ = false;
 };
 

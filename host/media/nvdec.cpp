@@ -2,7 +2,6 @@
 
 #include "core/error.hpp"
 #include "core/library_search.hpp"
-#include "core/log.hpp"
 #include "core/shared_library.hpp"
 #include "media/color_tags.hpp"
 
@@ -81,18 +80,6 @@ std::string_view obstacle(const AVCodecContext& codec) {
 }
 
 } // namespace
-
-bool Nvdec::is_wanted(const Device& device) {
-    const auto choice = environment_variable("KERNHOST_DECODER").value_or("auto");
-    if (choice != "auto" && choice != "software") {
-        throw InputError("KERNHOST_DECODER must be 'auto' or 'software', not '{}'", choice);
-    }
-    return choice == "auto" && device.info().kind == DeviceKind::cuda;
-}
-
-void Nvdec::log_fallback(std::string_view source, std::string_view reason) {
-    log::info("{}: decoding in software, not on NVDEC: {}", source, reason);
-}
 
 Nvdec::Nvdec(Device& device, std::shared_ptr<Stream> stream) : stream_(std::move(stream)) {
     ffmpeg::route_log();

@@ -9,10 +9,6 @@ namespace kernhost {
 /// outlive that decoder.
 class Nvdec : Immovable {
 public:
-    /// Whether to try it at all. Throws InputError when KERNHOST_DECODER is wrong.
-    static bool is_wanted(const Device& device);
-    static void log_fallback(std::string_view source, std::string_view reason);
-
     /// Works on the device's own context and on `stream`. Throws Error with the reason when the
     /// driver has no decoder.
     Nvdec(Device& device, std::shared_ptr<Stream> stream);

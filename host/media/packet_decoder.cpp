@@ -4,15 +4,18 @@
 
 namespace kernhost {
 
+void PacketDecoder::require_support(const AVCodecParameters& parameters) {
+    if (avcodec_find_decoder(parameters.codec_id) != nullptr) return;
+    throw InputError("its video codec, {}, is not supported; convert it to H.264, HEVC, VP9, "
+                     "MJPEG or MPEG-4",
+                     std::string_view(avcodec_get_name(parameters.codec_id)));
+}
+
 PacketDecoder::PacketDecoder(const AVCodecParameters& parameters, AVRational time_base, Aim aim,
                              std::unique_ptr<Nvdec> nvdec)
     : nvdec_(std::move(nvdec)) {
+    require_support(parameters);
     const auto* decoder = avcodec_find_decoder(parameters.codec_id);
-    if (decoder == nullptr) {
-        throw InputError("its video codec, {}, is not supported; convert it to H.264, HEVC, VP9, "
-                         "MJPEG or MPEG-4",
-                         std::string_view(avcodec_get_name(parameters.codec_id)));
-    }
     codec_ = ffmpeg::make_codec(decoder);
     ffmpeg::check(avcodec_parameters_to_context(codec_.get(), &parameters),
                   "its video header cannot be read");
@@ -20,7 +23,7 @@ PacketDecoder::PacketDecoder(const AVCodecParameters& parameters, AVRational tim
     codec_->apply_cropping = 0;
     codec_->thread_count = 0;
     if (aim == Aim::latency) {
-        // One core keeps up with a camera in any other codec.
+        // Each further thread holds frames back by one more, and only HEVC needs them.
         codec_->thread_count = parameters.codec_id == AV_CODEC_ID_HEVC ? 3 : 1;
     }
     if (nvdec_) nvdec_->attach(*codec_);
@@ -40,10 +43,6 @@ AVFrame* PacketDecoder::receive() {
     }
     if (frame_->decode_error_flags != 0) met_damage_ = true;
     return frame_.get();
-}
-
-std::string PacketDecoder::description() const {
-    return std::string(codec_->codec->name) + (on_nvdec() ? " on NVDEC" : " in software");
 }
 
 void PacketDecoder::note(int status) {

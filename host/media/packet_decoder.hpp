@@ -1,29 +1,23 @@
 #pragma once
 
+#include "media/decoder.hpp"
 #include "media/nvdec.hpp"
 
 namespace kernhost {
 
-/// Turns packets into frames. Steps over damaged data; throws Error when NVDEC fails.
-class PacketDecoder : Immovable {
+/// FFmpeg's decoder, in software or on NVDEC.
+class PacketDecoder final : public Decoder {
 public:
-    /// Each further thread of a software decoder holds frames back by one more.
-    enum class Aim : std::uint8_t { throughput, latency };
+    /// Throws InputError for a codec that the file has no decoder for.
+    static void require_support(const AVCodecParameters& parameters);
 
     /// Decodes in software when `nvdec` is null.
     PacketDecoder(const AVCodecParameters& parameters, AVRational time_base, Aim aim,
                   std::unique_ptr<Nvdec> nvdec);
 
-    /// Call only after `receive` has given null. Null says that the video has ended.
-    void send(const AVPacket* packet);
-    /// The next frame in display order with its cropping still to be applied, or null when there is
-    /// none without another packet. It lasts until the next call.
-    AVFrame* receive();
-
-    [[nodiscard]] bool on_nvdec() const { return nvdec_ != nullptr; }
-    [[nodiscard]] bool met_damage() const { return met_damage_; }
-    /// For the log, as in "h264 on NVDEC".
-    [[nodiscard]] std::string description() const;
+    void send(const AVPacket* packet) override;
+    AVFrame* receive() override;
+    [[nodiscard]] bool met_damage() const override { return met_damage_; }
 
 private:
     void note(int status);

@@ -1,6 +1,7 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "media/camera.hpp"
+#include "media/camera_options.hpp"
 #include "media/packet_decoder.hpp"
 
 #include <fcntl.h>
@@ -12,7 +13,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <charconv>
 #include <cstring>
 
 // FFmpeg's own V4L2 input is not used: it drops padded frames, and ignores the colour range.
@@ -34,47 +34,13 @@ constexpr std::array formats = {
     Format{.name = "nv12", .code = V4L2_PIX_FMT_NV12, .pixels = AV_PIX_FMT_NV12},
     Format{.name = "yuyv", .code = V4L2_PIX_FMT_YUYV, .pixels = AV_PIX_FMT_YUYV422}};
 
-/// Zero leaves a number as the device has it.
-struct Wishes {
-    std::optional<Format> format;
-    unsigned width = 0;
-    unsigned height = 0;
-    unsigned rate = 0;
-};
-
-unsigned positive_number(std::string_view name, std::string_view text) {
-    unsigned number = 0;
-    if (std::from_chars(text.begin(), text.end(), number).ptr != text.end() || number == 0) {
-        throw InputError("{} must be a whole number above 0, not '{}'", name, text);
-    }
-    return number;
-}
-
-Wishes parse_wishes(std::string_view query) {
-    Wishes wishes;
-    for (const std::string_view part : split(query, '&')) {
-        if (part.empty()) continue;
-        const auto name = part.substr(0, part.find('='));
-        const auto value = part.substr(std::min(name.size() + 1, part.size()));
-        if (name == "format") {
-            const auto* found = std::ranges::find(formats, lower_case(value), &Format::name);
-            if (found == formats.end()) {
-                throw InputError("format must be mjpeg, nv12 or yuyv, not '{}'", value);
-            }
-            wishes.format = *found;
-        } else if (name == "width") {
-            wishes.width = positive_number(name, value);
-        } else if (name == "height") {
-            wishes.height = positive_number(name, value);
-        } else if (name == "fps") {
-            wishes.rate = positive_number(name, value);
-        } else {
-            const std::vector<std::string> known = {"format", "width", "height", "fps"};
-            throw InputError("a camera has no option '{}'{}", name, suggestion(name, known));
-        }
-    }
-    if ((wishes.width == 0) != (wishes.height == 0)) throw InputError("give both width and height");
-    return wishes;
+std::optional<Format> wanted_format(const CameraOptions& options) {
+    const auto name = options.text("format");
+    if (!name) return std::nullopt;
+    const auto* found = std::ranges::find(formats, lower_case(*name), &Format::name);
+    if (found == formats.end())
+        throw InputError("format must be mjpeg, nv12 or yuyv, not '{}'", *name);
+    return *found;
 }
 
 /// v4l2_pix_format as it has been since Linux 3.19, which is later than our headers.
@@ -119,7 +85,7 @@ class V4l2Camera final : public Camera {
 public:
     V4l2Camera(const std::string& uri, CameraContext& context)
         : watchdog_(context.watchdog), path_(uri.substr(0, uri.find('?'))),
-          wishes_(parse_wishes(uri.substr(std::min(path_.size() + 1, uri.size())))) {}
+          wishes_(uri, {"format"}), wanted_format_(wanted_format(wishes_)) {}
 
     void connect() override {
         device_ = FileDescriptor(open(path_.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
@@ -134,7 +100,7 @@ public:
             const AVCodecParameters jpeg{.codec_type = AVMEDIA_TYPE_VIDEO,
                                          .codec_id = AV_CODEC_ID_MJPEG,
                                          .format = AV_PIX_FMT_NONE};
-            decoder_.emplace(jpeg, AV_TIME_BASE_Q, PacketDecoder::Aim::latency, nullptr);
+            decoder_.emplace(jpeg, AV_TIME_BASE_Q, Decoder::Aim::latency, nullptr);
         }
         map_buffers();
         int type = V4L2_BUF_TYPE_VIDEO_CAPTURE;
@@ -188,7 +154,7 @@ private:
     void choose_format() {
         v4l2_format current{.type = V4L2_BUF_TYPE_VIDEO_CAPTURE};
         require(VIDIOC_G_FMT, current, "not a single-plane video capture device");
-        auto candidates = wishes_.format ? std::vector{*wishes_.format}
+        auto candidates = wanted_format_ ? std::vector{*wanted_format_}
                                          : std::vector(formats.begin(), formats.end());
         if (wishes_.width == 0) {
             std::ranges::stable_partition(candidates, [&](const Format& format) {
@@ -217,7 +183,7 @@ private:
         }
         if (!offer.empty()) throw Error("it lacks that size; the nearest is {}", offer);
         throw Error("it does not give {}; try 'gst:v4l2src'",
-                    wishes_.format ? wishes_.format->name : "mjpeg, nv12 or yuyv");
+                    wanted_format_ ? wanted_format_->name : "mjpeg, nv12 or yuyv");
     }
 
     void map_buffers() {
@@ -277,7 +243,8 @@ private:
 
     Watchdog& watchdog_;
     std::string path_;
-    Wishes wishes_;
+    CameraOptions wishes_;
+    std::optional<Format> wanted_format_;
     /// Closing it stops the capture.
     FileDescriptor device_;
     Format format_;

@@ -2,20 +2,20 @@
 
 namespace kernhost {
 
-VideoDecoder::VideoDecoder(Demuxer demuxer, std::unique_ptr<Nvdec> nvdec)
+VideoDecoder::VideoDecoder(Demuxer demuxer, DecoderChoice& choice)
     : demuxer_(std::move(demuxer)),
-      decoder_(*demuxer_.stream().codecpar, demuxer_.stream().time_base,
-               PacketDecoder::Aim::throughput, std::move(nvdec)) {}
+      decoder_(choice.open(*demuxer_.stream().codecpar, demuxer_.stream().time_base,
+                           Decoder::Aim::throughput)) {}
 
 AVFrame* VideoDecoder::next() {
     for (;;) {
-        if (auto* frame = decoder_.receive()) {
+        if (auto* frame = decoder_->receive()) {
             demuxer_.add_cropping(*frame);
             return frame;
         }
         if (draining_) return nullptr;
         draining_ = !demuxer_.read(*packet_);
-        decoder_.send(draining_ ? nullptr : packet_.get());
+        decoder_->send(draining_ ? nullptr : packet_.get());
     }
 }
 

@@ -19,20 +19,22 @@ std::optional<double> timestamp_of(const AVFrame& frame) {
 class VideoSource final : public Source {
 public:
     VideoSource(fs::path file, Demuxer demuxer, const DeviceResources& resources)
-        : file_(std::move(file)), device_(resources.device), importer_(resources),
-          orientation_(demuxer.orientation()),
+        : file_(std::move(file)), importer_(resources),
+          choice_(file_.string(), resources, importer_.uploader().stream()),
+          time_base_(demuxer.stream().time_base), orientation_(demuxer.orientation()),
           info_{.frame_count = demuxer.frame_count(), .frame_rate = demuxer.frame_rate()},
-          clock_(av_q2d(av_inv_q(demuxer.stream().time_base)), info_.frame_rate) {
+          clock_(av_q2d(av_inv_q(time_base_)), info_.frame_rate) {
         const std::string_view codec = avcodec_get_name(demuxer.stream().codecpar->codec_id);
-        auto nvdec = open_nvdec();
-        on_nvdec_ = nvdec != nullptr;
-        decoder_ = std::make_unique<VideoDecoder>(std::move(demuxer), std::move(nvdec));
+        if (std::error_code ignored; !fs::is_regular_file(file_, ignored)) {
+            choice_.give_up_hardware("a pipe cannot be read again if it fails");
+        }
+        decoder_ = std::make_unique<VideoDecoder>(std::move(demuxer), choice_);
 
         first_ = decode_next();
         if (!first_) throw InputError("not one frame of its {} video can be decoded", codec);
         const auto& layout = first_->image.layout;
-        info_.description = formatted("{} {}x{} {}", codec, layout.width, layout.height,
-                                      std::string_view(on_nvdec_ ? "on NVDEC" : "in software"));
+        info_.description =
+            formatted("{} {}x{} {}", codec, layout.width, layout.height, choice_.place());
     }
 
     [[nodiscard]] const SourceInfo& info() const override { return info_; }
@@ -70,7 +72,7 @@ private:
         std::error_code ignored;
         if (first_timestamp_ == AV_NOPTS_VALUE || !fs::is_regular_file(file_, ignored))
             return false;
-        const double tick = av_q2d(decoder_->demuxer().stream().time_base);
+        const double tick = av_q2d(time_base_);
         const FrameRange passed{.count = count,
                                 .first_timestamp = first_timestamp_,
                                 .last_timestamp = first_timestamp_ + std::llround(time / tick)};
@@ -80,17 +82,15 @@ private:
             try {
                 return decode_through(passed, std::move(*demuxer));
             } catch (const Error& reason) {
-                if (!on_nvdec_) throw;
-                Nvdec::log_fallback(file_.string(), reason.what());
-                restart_in_software();
+                if (choice_.in_software()) throw;
+                choice_.fall_back(reason.what());
+                decoder_.reset();
             }
         }
     }
 
     bool decode_through(const FrameRange& passed, Demuxer demuxer) {
-        auto decoder = std::make_unique<VideoDecoder>(
-            std::move(demuxer),
-            on_nvdec_ ? std::make_unique<Nvdec>(*device_, importer_.uploader().stream()) : nullptr);
+        auto decoder = std::make_unique<VideoDecoder>(std::move(demuxer), choice_);
         const auto* frame = decoder->next();
         while (frame != nullptr && frame->best_effort_timestamp < passed.last_timestamp) {
             frame = decoder->next();
@@ -102,42 +102,28 @@ private:
         return true;
     }
 
-    std::unique_ptr<Nvdec> open_nvdec() {
-        if (!Nvdec::is_wanted(*device_)) return nullptr;
-        try {
-            std::error_code ignored;
-            if (!fs::is_regular_file(file_, ignored)) {
-                throw Error("a pipe cannot be read again if it fails");
-            }
-            return std::make_unique<Nvdec>(*device_, importer_.uploader().stream());
-        } catch (const Error& reason) {
-            Nvdec::log_fallback(file_.string(), reason.what());
-            return nullptr;
-        }
-    }
-
-    /// The frames that NVDEC held are gone with it, and later ones may refer to any of them, so
-    /// the only way to lose nothing is to start again and pass over those already given.
-    void restart_in_software() {
-        on_nvdec_ = false;
-        decoder_ = std::make_unique<VideoDecoder>(Demuxer(file_), nullptr);
+    /// The frames that a failed decoder held are gone with it, and later ones may refer to any of
+    /// them, so the only way to lose nothing is to start again and pass over those already given.
+    void start_again() {
+        decoder_ = std::make_unique<VideoDecoder>(Demuxer(file_), choice_);
         for (std::int64_t index = 0; index < delivered_; ++index) {
             if (decoder_->next() == nullptr) break;
         }
     }
 
     AVFrame* next_frame() {
-        if (on_nvdec_) {
+        for (;;) {
             try {
+                if (!decoder_) start_again();
                 auto* frame = decoder_->next();
-                if (frame != nullptr || delivered_ > 0) return frame;
+                if (frame != nullptr || delivered_ > 0 || choice_.in_software()) return frame;
                 throw Error("it gave no frame");
             } catch (const Error& reason) {
-                Nvdec::log_fallback(file_.string(), reason.what());
-                restart_in_software();
+                if (choice_.in_software()) throw;
+                choice_.fall_back(reason.what());
+                decoder_.reset();
             }
         }
-        return decoder_->next();
     }
 
     /// Returns its time.
@@ -154,16 +140,17 @@ private:
     }
 
     fs::path file_;
-    std::shared_ptr<Device> device_;
     FrameImporter importer_;
+    DecoderChoice choice_;
+    AVRational time_base_;
     Orientation orientation_;
     SourceInfo info_;
     FrameClock clock_;
+    /// Null from its failure until the next frame is wanted.
     std::unique_ptr<VideoDecoder> decoder_;
     std::optional<SourceFrame> first_;
     std::int64_t delivered_ = 0;
     std::int64_t first_timestamp_ = AV_NOPTS_VALUE;
-    bool on_nvdec_ = false;
     bool warned_ = false;
 };
 

@@ -28,6 +28,14 @@ struct Buffer {
     std::uint64_t nanoseconds;
 };
 
+struct Mapping {
+    void* memory;
+    int flags;
+    void* data;
+    std::size_t size;
+    std::array<void*, 9> internals;
+};
+
 struct Message {
     MiniObject base;
     int type;
@@ -64,7 +72,7 @@ struct VideoFrame {
     void* meta;
     int id;
     std::array<std::uint8_t*, 4> planes;
-    std::array<std::array<void*, 13>, 4> mappings;
+    std::array<Mapping, 4> mappings;
     std::array<void*, 4> reserved;
 };
 
@@ -90,6 +98,11 @@ struct Api {
 
     KERNHOST_GST_FUNCTION(core, g_error_free, void(Failure*));
     KERNHOST_GST_FUNCTION(core, gst_bin_get_by_name, void*(void*, const char*));
+    KERNHOST_GST_FUNCTION(core, gst_buffer_fill,
+                          std::size_t(Buffer*, std::size_t, const void*, std::size_t));
+    KERNHOST_GST_FUNCTION(core, gst_buffer_map, int(Buffer*, Mapping*, int));
+    KERNHOST_GST_FUNCTION(core, gst_buffer_new_allocate, Buffer*(void*, std::size_t, void*));
+    KERNHOST_GST_FUNCTION(core, gst_buffer_unmap, void(Buffer*, Mapping*));
     KERNHOST_GST_FUNCTION(core, gst_bus_pop_filtered, Message*(void*, int));
     KERNHOST_GST_FUNCTION(core, gst_debug_set_active, void(int));
     KERNHOST_GST_FUNCTION(core, gst_element_get_bus, void*(void*));
@@ -104,6 +117,8 @@ struct Api {
     KERNHOST_GST_FUNCTION(core, gst_sample_get_caps, void*(void*));
     KERNHOST_GST_FUNCTION(core, gst_util_set_object_arg, void(void*, const char*, const char*));
     KERNHOST_GST_FUNCTION(app, gst_app_sink_try_pull_sample, void*(void*, std::uint64_t));
+    KERNHOST_GST_FUNCTION(app, gst_app_src_end_of_stream, int(void*));
+    KERNHOST_GST_FUNCTION(app, gst_app_src_push_buffer, int(void*, Buffer*));
     KERNHOST_GST_FUNCTION(video, gst_video_frame_map, int(VideoFrame*, VideoInfo*, Buffer*, int));
     KERNHOST_GST_FUNCTION(video, gst_video_frame_unmap, void(VideoFrame*));
     KERNHOST_GST_FUNCTION(video, gst_video_info_from_caps, int(VideoInfo*, void*));

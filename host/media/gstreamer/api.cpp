@@ -1,4 +1,4 @@
-#include "media/gstreamer_api.hpp"
+#include "media/gstreamer/api.hpp"
 
 #include "core/error.hpp"
 

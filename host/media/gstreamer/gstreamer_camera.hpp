@@ -1,0 +1,14 @@
+#pragma once
+
+#include "media/camera.hpp"
+#include "media/gstreamer/pipeline.hpp"
+#include "media/gstreamer/sample_reader.hpp"
+
+namespace kernhost::gst {
+
+/// Waits for a camera's next sample as long as the watchdog allows. Null at the end.
+Owner await_sample(Pipeline& pipeline, Watchdog& watchdog, Watchdog::Step step);
+
+Capture capture_of(const Api& api, void* sample, SampleReader& reader);
+
+} // namespace kernhost::gst
