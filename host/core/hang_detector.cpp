@@ -36,6 +36,14 @@ HangDetector::Excuse::~Excuse() {
     if (task_ != nullptr) --task_->excuses_;
 }
 
+HangDetector::Pause::Pause() : task_(innermost) {
+    if (task_ != nullptr) ++task_->pauses_;
+}
+
+HangDetector::Pause::~Pause() {
+    if (task_ != nullptr) --task_->pauses_;
+}
+
 void HangDetector::set_timeout(Seconds timeout) {
     const std::scoped_lock lock(mutex_);
     timeout_ = timeout;
@@ -45,6 +53,7 @@ std::optional<HangDetector::Overrun> HangDetector::tick(Seconds elapsed) {
     const std::scoped_lock lock(mutex_);
     if (timeout_ <= Seconds::zero()) return std::nullopt;
     for (auto* task : tasks_) {
+        if (task->pauses_ > 0) continue;
         task->lasted_ += task->excuses_ > 0 ? elapsed / excused_slowness : elapsed;
         if (!task->overdue_(task->lasted_ / timeout_)) continue;
         return Overrun{formatted("{} did not end within {:.1f} s (--hang-timeout sets the limit)",

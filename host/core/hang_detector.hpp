@@ -35,6 +35,7 @@ public:
         bool on_frames_;
         Seconds lasted_{};
         std::atomic<int> excuses_ = 0;
+        std::atomic<int> pauses_ = 0;
         Task* outer_;
     };
 
@@ -43,6 +44,16 @@ public:
     public:
         Excuse();
         ~Excuse();
+
+    private:
+        Task* task_;
+    };
+
+    /// Marks work that has no bound, such as building an engine: the thread's task does not age.
+    class Pause : Immovable {
+    public:
+        Pause();
+        ~Pause();
 
     private:
         Task* task_;

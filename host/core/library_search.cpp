@@ -9,7 +9,8 @@
 namespace kernhost {
 namespace {
 
-constexpr std::array site_patterns = {"onnxruntime/capi", "nvidia/*/lib"};
+constexpr std::array site_patterns = {"onnxruntime/capi", "nvidia/*/lib", "tensorrt_libs",
+                                      "tensorrt"};
 constexpr std::array system_patterns = {
     "usr/local/cuda/lib64",
     "usr/local/cuda*/lib64",
@@ -24,6 +25,8 @@ constexpr std::array system_patterns = {
     "usr/lib",
     "usr/local/lib",
     "opt/onnxruntime*/lib",
+    "opt/TensorRT*/lib",
+    "usr/local/TensorRT*/lib",
     "opt/conda/lib",
     "opt/conda/envs/*/lib",
 };

@@ -4,6 +4,8 @@
 #include "core/hang_detector.hpp"
 #include "core/log.hpp"
 #include "inference/onnx/runner.hpp"
+#include "inference/runtime_choice.hpp"
+#include "inference/tensorrt/models.hpp"
 
 namespace kernhost {
 namespace {
@@ -77,9 +79,24 @@ std::unique_ptr<Model> load_model(const ModelRequest& request, const DeviceResou
                          name, name);
     }
     if (request.bytes->empty()) throw InputError("{}: the model file is empty", name);
+    const auto& device = resources.device->info();
+    if (extension == ".engine" || extension == ".plan" || extension == ".trt") {
+        if (device.kind == DeviceKind::cuda) {
+            return tensorrt::load_engine(request, resources, layout, libraries);
+        }
+        throw InputError("{}: is a TensorRT engine, which can be read only on the GPU that it was "
+                         "built for. Give the ONNX file, which runs on every device",
+                         name);
+    }
+    if (runtime_for_onnx(device, libraries) == InferenceRuntime::tensorrt) {
+        return tensorrt::load_onnx(request, resources, layout, libraries);
+    }
+    if (device.kind == DeviceKind::cuda && request.precision == Precision::fp16) {
+        log::warning("{}: ONNX Runtime does not lower a model to fp16; export it in half precision",
+                     name);
+    }
     return std::make_unique<OnnxModel>(
-        request, resources,
-        std::make_shared<onnx::Runtime>(resources.device->info().kind, layout, libraries));
+        request, resources, std::make_shared<onnx::Runtime>(device.kind, layout, libraries));
 }
 
 } // namespace kernhost

@@ -4,6 +4,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/shared_library.hpp"
+#include "inference/preload.hpp"
 
 #include <algorithm>
 
@@ -18,24 +19,6 @@ constexpr std::string_view remedy =
     "    kernhost python -m pip install --target gpu-site \"onnxruntime-gpu[cuda,cudnn]\"\n"
     "and add --site gpu-site, or use --device cpu";
 
-/// Loads `soname` from wherever it is installed, so that the loader need not find it.
-bool preload(const std::string& soname, const std::vector<fs::path>& folders) {
-    std::vector<fs::path> candidates;
-    for (const auto& folder : folders) {
-        if (fs::exists(folder / soname)) candidates.push_back(folder / soname);
-    }
-    candidates.emplace_back(soname);
-    return std::ranges::any_of(candidates, [](const fs::path& candidate) {
-        try {
-            log::debug("loaded {}", SharedLibrary(candidate).path().string());
-            return true;
-        } catch (const Error& error) {
-            log::debug("{}", std::string_view(error.what()));
-            return false;
-        }
-    });
-}
-
 void preload_cuda_libraries(const fs::path& provider, const LibrarySearch& libraries) {
     const auto folders = libraries.folders();
     auto needed = needed_libraries(provider);
@@ -44,8 +27,7 @@ void preload_cuda_libraries(const fs::path& provider, const LibrarySearch& libra
         needed.emplace_back("libcudnn.so.9");
     }
     for (const auto& soname : needed) {
-        if (!soname.starts_with("libcu") && !soname.starts_with("libnv")) continue;
-        if (soname.starts_with("libcuda.")) continue; // The device has loaded the right one.
+        if (!is_nvidia_library(soname)) continue;
         if (!preload(soname, folders)) {
             throw InputError("{} needs {}, which was not found. {}", provider.string(), soname,
                              remedy);
@@ -57,16 +39,15 @@ void preload_cuda_libraries(const fs::path& provider, const LibrarySearch& libra
     }
 }
 
-fs::path find_gpu_build(const LibrarySearch& libraries) {
-    for (const auto& library : libraries.find("libonnxruntime", "KERNHOST_ONNXRUNTIME")) {
-        const auto provider = library.parent_path() / cuda_provider;
-        if (!fs::exists(provider)) continue;
-        preload_cuda_libraries(provider, libraries);
-        return library;
+fs::path prepare_gpu_build(const LibrarySearch& libraries) {
+    const auto library = find_gpu_build(libraries);
+    if (!library) {
+        throw InputError("running a model on the GPU needs ONNX Runtime's GPU build, which was not "
+                         "found. {}",
+                         remedy);
     }
-    throw InputError("running a model on the GPU needs ONNX Runtime's GPU build, which was not "
-                     "found. {}",
-                     remedy);
+    preload_cuda_libraries(library->parent_path() / cuda_provider, libraries);
+    return *library;
 }
 
 void forward_log(void* /*state*/, OrtLoggingLevel /*level*/, const char* /*category*/,
@@ -86,16 +67,23 @@ std::string_view without_location(std::string_view message) {
 
 } // namespace
 
+std::optional<fs::path> find_gpu_build(const LibrarySearch& libraries) {
+    for (const auto& library : libraries.find("libonnxruntime", "KERNHOST_ONNXRUNTIME")) {
+        if (fs::exists(library.parent_path() / cuda_provider)) return library;
+    }
+    return std::nullopt;
+}
+
 Runtime::Runtime(DeviceKind kind, const RuntimeLayout& layout, const LibrarySearch& libraries) {
-    const SharedLibrary library(kind == DeviceKind::cuda ? find_gpu_build(libraries)
+    const SharedLibrary library(kind == DeviceKind::cuda ? prepare_gpu_build(libraries)
                                                          : layout.cpu_onnxruntime());
     const auto* base = library.required<const OrtApiBase*()>("OrtGetApiBase")();
-    const std::string_view version = base->GetVersionString();
-    log::debug("ONNX Runtime {} from {}", version, library.path().string());
+    version_ = base->GetVersionString();
+    log::debug("ONNX Runtime {} from {}", version_, library.path().string());
     api_ = base->GetApi(api_version);
     if (api_ == nullptr) {
         throw InputError("{} is ONNX Runtime {}; 1.{} or later is needed. {}",
-                         library.path().string(), version, api_version, remedy);
+                         library.path().string(), version_, api_version, remedy);
     }
     check(api_->CreateEnvWithCustomLogger(forward_log, nullptr, ORT_LOGGING_LEVEL_WARNING,
                                           "kernhost", &environment_));

@@ -11,6 +11,9 @@ namespace kernhost::onnx {
 
 template <class Object> using Owned = std::unique_ptr<Object, void (*)(Object*)>;
 
+/// The first library that has the CUDA provider beside it.
+std::optional<fs::path> find_gpu_build(const LibrarySearch& libraries);
+
 /// A loaded ONNX Runtime: the CPU build inside the file, or a GPU build found outside.
 class Runtime : Immovable {
 public:
@@ -19,6 +22,7 @@ public:
 
     [[nodiscard]] const OrtApi& api() const { return *api_; }
     [[nodiscard]] OrtEnv* environment() const { return environment_; }
+    [[nodiscard]] const std::string& version() const { return version_; }
 
     /// Throws Error with the runtime's message, less its own source locations.
     void check(OrtStatus* status) const;
@@ -32,6 +36,7 @@ public:
     }
 
 private:
+    std::string version_;
     const OrtApi* api_ = nullptr;
     /// Never released: it is the process's one environment, and outlives every session.
     OrtEnv* environment_ = nullptr;

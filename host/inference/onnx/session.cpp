@@ -34,7 +34,7 @@ void add_cuda_provider(const Runtime& runtime, OrtSessionOptions* options, const
     const auto ordinal = std::to_string(gpu.ordinal);
     const std::array keys{"device_id", "enable_cuda_graph", "use_tf32"};
     const std::array values{ordinal.c_str(), gpu.graph ? "1" : "0",
-                            gpu.precision == Precision::tf32 ? "1" : "0"};
+                            gpu.precision == Precision::fp32 ? "0" : "1"};
     runtime.check(
         api.UpdateCUDAProviderOptions(cuda.get(), keys.data(), values.data(), keys.size()));
     runtime.check(api.UpdateCUDAProviderOptionsWithValue(cuda.get(), "user_compute_stream",
@@ -138,7 +138,8 @@ Session::Session(std::shared_ptr<const Runtime> runtime, const ModelFile& file,
       info_{.file = file.path,
             .inputs = read_tensors(*runtime_, session_.get(), true),
             .outputs = read_tensors(*runtime_, session_.get(), false),
-            .metadata = read_metadata(*runtime_, session_.get())},
+            .metadata = read_metadata(*runtime_, session_.get()),
+            .runtime = "ONNX Runtime " + runtime_->version()},
       uses_graphs_(gpu && gpu->graph) {}
 
 Binding Session::bind(std::span<const Array> inputs, std::span<const Array> outputs,
