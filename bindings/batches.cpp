@@ -109,6 +109,7 @@ void bind_batches(py::module_& module) {
         .def("set_image",
              [](Self self, std::size_t frame, const ScriptImage& picture) {
                  require_same_device(*self.context, *picture.context, "the image");
+                 picture.image.buffer->require_usable();
                  self.get().frames().at(frame).image = picture.image;
              })
         .def("new_image",

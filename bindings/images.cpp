@@ -34,16 +34,16 @@ ImageLayout to_layout(int width, int height, std::string_view format, std::strin
 
 py::tuple planes_of(const ScriptImage& picture) {
     const auto& layout = observed_layout(picture);
-    const auto& buffer = picture.image.buffer;
+    const auto where = picture.image.descriptor();
     py::tuple planes(layout.plane_count());
     for (std::size_t index = 0; index < layout.plane_count(); ++index) {
         const auto plane = layout.plane(index);
         const auto channels = static_cast<std::int64_t>(plane.channels);
         Array view{
-            buffer,
-            buffer->address() + plane.offset,
+            picture.image.buffer,
+            where.planes.at(index),
             {static_cast<std::int64_t>(plane.height), static_cast<std::int64_t>(plane.width)},
-            {static_cast<std::int64_t>(plane.pitch), channels},
+            {where.pitches.at(index), channels},
             dtypes::uint8};
         if (channels > 1) {
             view.shape.push_back(channels);

@@ -7,6 +7,7 @@
 #include "device/cuda/driver.hpp"
 #include "device/open_device.hpp"
 #include "inference/onnx/runtime.hpp"
+#include "inference/tensorrt/library.hpp"
 
 #include <dlfcn.h>
 
@@ -54,6 +55,12 @@ py::tuple onnx_runtime(const LibrarySearch& libraries, bool on_gpu) {
     return py::make_tuple(path_text(library.path()), base->GetVersionString());
 }
 
+py::tuple tensorrt_library(const LibrarySearch& libraries) {
+    const tensorrt::Library library(process().settings.layout, libraries);
+    return py::make_tuple(path_text(library.path()), library.release().text(),
+                          path_text(library.adapter_path()));
+}
+
 } // namespace
 
 void bind_installation(py::module_& module) {
@@ -70,7 +77,8 @@ void bind_installation(py::module_& module) {
         .def("driver", &driver)
         .def("gpu", &gpu)
         .def("nvrtc", &nvrtc)
-        .def("onnx_runtime", &onnx_runtime);
+        .def("onnx_runtime", &onnx_runtime)
+        .def("tensorrt", &tensorrt_library);
 
     module.def("needed_libraries", [](const py::handle& library) {
         py::list sonames;
@@ -79,6 +87,7 @@ void bind_installation(py::module_& module) {
         }
         return sonames;
     });
+    module.def("maps_pictures", [] { return current_context()->resources.maps_pictures; });
     module.def("system_compiler", [] { return path_text(cpu::SystemCompiler().path()); });
 }
 

@@ -98,6 +98,11 @@ void start_interpreter(const Settings& settings) {
     add_sites(settings.sites);
 }
 
+void import_package() {
+    const py::gil_scoped_acquire gil;
+    py::module_::import("kernhost");
+}
+
 void print_tracebacks_on_faults(int also_on_signal) {
     const py::gil_scoped_acquire gil;
     const auto faulthandler = py::module_::import("faulthandler");

@@ -87,6 +87,7 @@ PYBIND11_MODULE(_kernhost, module) { // NOLINT
     bind_kernels(module);
     bind_batches(module);
     bind_models(module);
+    bind_application(module);
     bind_installation(module);
     bind_driver(module);
     bind_testing(module);

@@ -13,8 +13,11 @@ std::string describe(const py::error_already_set& error) {
     return py::bytes(py::module_::import("kernhost._errors").attr("describe")(error.value()));
 }
 
-bool is_input_error(const py::error_already_set& error) {
-    return error.matches(py::module_::import("_kernhost").attr("InputError"));
+[[noreturn]] void throw_described(const py::error_already_set& error) {
+    if (error.matches(py::module_::import("_kernhost").attr("InputError"))) {
+        throw InputError("{}", describe(error));
+    }
+    throw Error("{}", describe(error));
 }
 
 class ScriptStage final : public Stage {
@@ -36,8 +39,7 @@ public:
             (*run_)(handle);
             if (handle->touched_meta) write_meta(batch);
         } catch (const py::error_already_set& error) {
-            if (is_input_error(error)) throw InputError("{}", describe(error));
-            throw Error("{}", describe(error));
+            throw_described(error);
         }
     }
 
@@ -109,6 +111,22 @@ std::unique_ptr<Stage> PythonScriptLoader::load(const ScriptSpec& script) {
                                            to_python(script.params), by_source));
     } catch (const py::error_already_set& error) {
         throw InputError("{}", describe(error));
+    }
+}
+
+std::string PythonScriptLoader::call(const std::string& function, const std::string& arguments) {
+    const py::gil_scoped_acquire gil;
+    const Scope scope(&parts_, nullptr);
+    const auto wait = [&] { without_gil([&] { parts_.context->default_stream->synchronize(); }); };
+    try {
+        std::string result =
+            py::bytes(py::module_::import("kernhost._calls")
+                          .attr("call")(version(), path_text(function), py::bytes(arguments)));
+        wait();
+        return result;
+    } catch (const py::error_already_set& error) {
+        wait();
+        throw_described(error);
     }
 }
 

@@ -13,6 +13,7 @@ public:
     ~PythonScriptLoader() override;
 
     std::unique_ptr<Stage> load(const ScriptSpec& script) override;
+    std::string call(const std::string& function, const std::string& arguments) override;
     void prepare_like(const ScriptLoader& earlier) override;
     void copy_state(const ScriptLoader& earlier, std::span<const std::size_t> sources) override;
     void take_state(const ScriptLoader& earlier) override;

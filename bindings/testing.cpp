@@ -2,6 +2,7 @@
 #include "bindings/script_stage.hpp"
 #include "bindings/topics.hpp"
 #include "media/scene.hpp"
+#include "media/source.hpp"
 #include "pipeline/overrides.hpp"
 #include "pipeline/pipeline_file.hpp"
 #include "pipeline/record.hpp"
@@ -140,10 +141,26 @@ py::tuple scene(std::int64_t index, int width, int height, int objects, std::uin
     return py::make_tuple(picture, truth);
 }
 
+/// A short source's description and all its pictures, for `doctor`.
+py::tuple read_source(const py::handle& file) {
+    const auto context = current_context();
+    const auto uri = to_path(file).string();
+    std::vector<Image> images;
+    const auto description = without_gil([&] {
+        const auto source = open_source(uri, context->resources);
+        while (auto frame = source->read()) images.push_back(std::move(frame->image));
+        return source->info().description;
+    });
+    py::list pictures;
+    for (auto& image : images) pictures.append(ScriptImage(context, std::move(image)));
+    return py::make_tuple(description, pictures);
+}
+
 } // namespace
 
 void bind_testing(py::module_& module) {
     module.def("lone_frame", &lone_frame);
+    module.def("read_source", &read_source);
     module.def("scene", &scene);
     py::class_<Rig>(module, "Rig")
         .def(py::init<const std::string&, const py::object&, std::vector<std::string>,

@@ -11,6 +11,7 @@ void bind_images(pybind11::module_& module);
 void bind_kernels(pybind11::module_& module);
 void bind_batches(pybind11::module_& module);
 void bind_models(pybind11::module_& module);
+void bind_application(pybind11::module_& module);
 void bind_installation(pybind11::module_& module);
 void bind_driver(pybind11::module_& module);
 void bind_testing(pybind11::module_& module);

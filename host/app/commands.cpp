@@ -1,5 +1,6 @@
 #include "app/commands.hpp"
 
+#include "compile/survey.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "device/open_device.hpp"
@@ -35,9 +36,13 @@ int check_pipeline(JobOptions options, std::string_view architecture) {
         target = parse_architecture(architecture);
         options.host.device = "cpu";
     }
+    // Whoever runs a bundle may ask for the drawing, and has its sources on another machine.
+    const bool for_bundle = survey_folder().has_value();
+    options.previews = for_bundle;
     const JobPlan plan(std::move(options));
     RunControl control;
     const Job job(plan.options, {plan.endpoints, plan.piped, target}, control);
+    if (for_bundle) return 0;
     auto& context = job.context();
     for (const auto& source : plan.spec.sources) {
         try {
@@ -76,10 +81,10 @@ int write_starter(const fs::path& folder, const RuntimeLayout& layout) {
     return 0;
 }
 
-int print_report(const std::string& module, bool json, const python::Settings& settings) {
+int run_module(const std::string& module, std::vector<std::string> arguments,
+               const python::Settings& settings) {
     // -P: a numpy.py or json.py in the current folder must not take the place of ours.
-    std::vector<std::string> arguments = {"-P", "-m", module};
-    if (json) arguments.emplace_back("--json");
+    arguments.insert(arguments.begin(), {"-P", "-m", "kernhost." + module});
     return python::run_python(settings, arguments);
 }
 

@@ -14,7 +14,8 @@ int check_pipeline(JobOptions options, std::string_view architecture);
 
 int write_starter(const fs::path& folder, const RuntimeLayout& layout);
 
-/// Runs `module`, one of the reports that are written in Python.
-int print_report(const std::string& module, bool json, const python::Settings& settings);
+/// Runs a command that is written in Python: the module of that name in the package kernhost.
+int run_module(const std::string& module, std::vector<std::string> arguments,
+               const python::Settings& settings);
 
 } // namespace kernhost

@@ -4,6 +4,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "device/open_device.hpp"
+#include "pipeline/application/application.hpp"
 #include "pipeline/pipeline_file.hpp"
 
 #include <dlfcn.h>
@@ -33,6 +34,7 @@ std::shared_ptr<Context> open_context(const JobOptions& options, const JobSetup&
                                       HangDetector& hangs) {
     const auto settings = resolve_settings(options.host);
     python::start_interpreter(settings);
+    python::import_package(); // Before the device, which an EarlyDevice may still be opening.
     auto context = python::make_context(settings);
     if (setup.checked_architecture) {
         context->checked_target.emplace(
@@ -51,6 +53,8 @@ void finish_spec(PipelineSpec& spec, const JobOptions& options, PictureUse pictu
     if (pictures != PictureUse::never) add_drawing(spec, layout, pictures == PictureUse::previews);
     apply_settings(spec, options.overrides.settings);
 }
+
+bool is_pushed(const SourceSpec& source) { return source.uri.empty(); }
 
 /// The running sources, each with the params that the file now gives it.
 std::vector<SourceSpec> with_params_of(std::vector<SourceSpec> running,
@@ -112,6 +116,7 @@ void JobPlan::require_sources() const {
 
 Job::Job(JobOptions options, JobSetup setup, RunControl& control)
     : options_(std::move(options)), endpoints_(std::move(setup.endpoints)), control_(control),
+      application_(std::move(setup.application)),
       context_(open_context(options_, setup, control.hangs)),
       versions_(VersionLoader(std::bind_front(&Job::load, this), context_->layout,
                               std::move(setup.saved), std::move(setup.piped), control.report),
@@ -123,23 +128,27 @@ std::unique_ptr<Pipeline> Job::load(const std::shared_ptr<Snapshot>& snapshot,
                                     const Pipeline* running) {
     auto spec = read_pipeline(options_.pipeline, context_->layout, snapshot);
     replace_inputs_and_outputs(spec, options_.overrides);
-    const bool same_endpoints = spec.outputs == endpoints_.outputs &&
-                                std::ranges::equal(spec.sources, endpoints_.sources, {},
-                                                   &SourceSpec::uri, &SourceSpec::uri);
-    if (running != nullptr && !same_endpoints) {
+    const bool same_sources = std::ranges::all_of(endpoints_.sources, is_pushed) ||
+                              std::ranges::equal(spec.sources, endpoints_.sources, {},
+                                                 &SourceSpec::uri, &SourceSpec::uri);
+    if (running != nullptr && (!same_sources || spec.outputs != endpoints_.outputs)) {
         log::warning("{}: changes to the sources and outputs take effect at the next start",
                      spec.file.string());
     }
     spec.sources = with_params_of(endpoints_.sources, spec.sources);
+    if (application_) application_->insert_stages(spec);
     finish_spec(spec, options_, endpoints_.pictures, context_->layout);
-    return std::make_unique<Pipeline>(
-        spec, context_, python::make_script_loader,
-        PipelineOptions{.replay = options_.replay, .pictures = endpoints_.pictures}, running);
+    apply_settings(spec, snapshot->settings);
+    return std::make_unique<Pipeline>(spec, context_, python::make_script_loader,
+                                      PipelineOptions{.replay = options_.replay,
+                                                      .pictures = endpoints_.pictures,
+                                                      .application = application_},
+                                      running);
 }
 
 void Job::run(std::span<const std::unique_ptr<Sink>> sinks,
               std::span<const std::optional<Cursor>> cursors) {
-    std::vector<std::unique_ptr<SourceFeed>> feeds;
+    std::vector<std::unique_ptr<Feed>> feeds;
     std::vector<SourceSummary> summaries;
     for (const auto& source : endpoints_.sources) {
         const auto number = feeds.size();
@@ -151,6 +160,12 @@ void Job::run(std::span<const std::unique_ptr<Sink>> sinks,
     for (const auto& sink : sinks) sink->start(summaries);
     versions_.start();
     run_pipeline(versions_, feeds, sinks, control_);
+}
+
+std::vector<std::unique_ptr<Sink>> all_sinks(const PipelineSpec& spec) {
+    auto [records, sinks] = make_sinks(spec);
+    std::ranges::move(records, std::back_inserter(sinks));
+    return std::move(sinks);
 }
 
 std::pair<int, std::string> describe_current_exception() {

@@ -59,6 +59,8 @@ struct JobSetup {
     std::optional<SavedFiles> saved;
     /// In seconds; empty for what suits the device.
     std::optional<double> hang_timeout;
+    /// Null unless a program embeds the pipeline.
+    std::shared_ptr<Application> application;
 };
 
 /// A pipeline loaded on its device. The command line's worker and the C interface both run this.
@@ -68,6 +70,9 @@ public:
     Job(JobOptions options, JobSetup setup, RunControl& control);
 
     [[nodiscard]] Context& context() const { return *context_; }
+    [[nodiscard]] Versions& versions() { return versions_; }
+    /// For later runs.
+    void change_feed(const FeedOptions& feed) { options_.feed = feed; }
     void request_reload() { versions_.request_reload(); }
 
     /// Opens the sources and runs them to their end, or until it is told to stop. To go on from an
@@ -82,9 +87,13 @@ private:
     JobOptions options_;
     Endpoints endpoints_;
     RunControl& control_;
+    std::shared_ptr<Application> application_;
     std::shared_ptr<Context> context_;
     Versions versions_;
 };
+
+/// For a process that writes both the records and the pictures.
+std::vector<std::unique_ptr<Sink>> all_sinks(const PipelineSpec& spec);
 
 /// The exit status for the exception being handled, and its message.
 std::pair<int, std::string> describe_current_exception();

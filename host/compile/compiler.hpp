@@ -24,7 +24,10 @@ struct KernelSource {
 /// snapshot, which is how it learns what it depends on.
 using IncludeReader = std::function<std::optional<std::string>(const fs::path&)>;
 
-/// Source to module, through the disk cache. Safe to call from several threads; needs no GPU.
+struct ResolvedSource;
+
+/// Source to module: from the running app's precompiled ones, or else through the disk cache.
+/// Safe to call from several threads; needs no GPU.
 class Compiler {
 public:
     /// Compiles for `target`, which need not be present. A `driver_version` of 0 means unknown.
@@ -35,6 +38,9 @@ public:
     /// Throws CompileError. With no `read_include`, included files are read from disk.
     [[nodiscard]] CompiledModule compile(const KernelSource& source,
                                          const IncludeReader& read_include = {}) const;
+    /// Only the cache and the compiler are asked. The log is detached from the source's origins.
+    [[nodiscard]] CompiledModule compile_resolved(const ResolvedSource& source,
+                                                  bool use_cache) const;
 
 private:
     struct Parts;

@@ -150,10 +150,12 @@ template <class Arguments> std::vector<std::byte> bytes_of(const Arguments& argu
 DeviceCopies::DeviceCopies(std::shared_ptr<Device> device, Compiler compiler)
     : device_(std::move(device)), compiler_(std::move(compiler)) {}
 
+KernelSource DeviceCopies::source() { return {.text = kernel_text, .file = "kernhost-copies.cu"}; }
+
 void DeviceCopies::prepare() {
     const std::scoped_lock lock(mutex_);
     if (copy_spans_) return;
-    const auto compiled = compiler_.compile({.text = kernel_text, .file = "kernhost-copies.cu"});
+    const auto compiled = compiler_.compile(source());
     const auto module = device_->load_module(compiled.image);
     const auto kernel = [&](std::string_view name) {
         return module->kernel(

@@ -21,6 +21,7 @@ class DeviceCopies : Immovable {
 public:
     DeviceCopies(std::shared_ptr<Device> device, Compiler compiler);
 
+    static KernelSource source();
     /// Compiles the kernels now rather than on first use.
     void prepare();
 

@@ -96,11 +96,11 @@ bool makes_line_tables(std::string_view option) {
 
 class Resolver {
 public:
-    Resolver(IncludeOptions options, const IncludeReader& read_include)
-        : options_(std::move(options)), read_include_(&read_include) {}
+    Resolver(IncludeOptions options, const IncludeReader& read_include, FileNames file_names)
+        : options_(std::move(options)), read_include_(&read_include), file_names_(file_names) {}
 
     ResolvedSource resolve(const KernelSource& source) {
-        const SourceOrigin main{.file = source.file.empty() ? "<kernel>" : source.file.string(),
+        const SourceOrigin main{.file = source.file.empty() ? "<kernel>" : shown(source.file),
                                 .first_line = std::max(source.first_line, 1)};
         const auto folder = source.file.parent_path();
         for (const auto& file : options_.forced_files) {
@@ -112,7 +112,7 @@ public:
             const auto& header = pending_.front();
             hasher_.add(header.name);
             result_.unit.headers[header.name] =
-                located({.file = header.path.string()}, header.text, header.path.parent_path());
+                located({.file = shown(header.path)}, header.text, header.path.parent_path());
         }
         result_.unit.options = options_.other_options;
         result_.unit.instances = source.instances;
@@ -127,6 +127,10 @@ private:
         fs::path path;
         std::string text;
     };
+
+    [[nodiscard]] std::string shown(const fs::path& file) const {
+        return file_names_ == FileNames::as_given ? file : file.filename();
+    }
 
     std::string located(const SourceOrigin& origin, std::string_view text, const fs::path& folder) {
         result_.origins.push_back(origin);
@@ -181,6 +185,7 @@ private:
         if (!text) return std::nullopt;
         auto name = formatted("include{}_{}", names_.size(), path.filename().string());
         names_.emplace(identity, name);
+        result_.files.push_back(path);
         pending_.push_back({.name = name, .path = path, .text = std::move(*text)});
         return name;
     }
@@ -191,6 +196,7 @@ private:
             for (const auto& item : *list) hasher_.add(item);
         }
         hasher_.add(std::to_string(static_cast<int>(result_.unit.form)));
+        result_.placeless_hash = hasher_.hex();
         if (holds_positions_ || std::ranges::any_of(result_.unit.options, makes_line_tables)) {
             for (const auto& origin : result_.origins) hasher_.add(origin.line_directive());
         }
@@ -199,6 +205,7 @@ private:
 
     IncludeOptions options_;
     const IncludeReader* read_include_;
+    FileNames file_names_;
     std::map<std::string, std::string_view> shipped_ = shipped_kernel_headers();
     std::map<fs::path, std::string> names_;
     std::deque<Header> pending_;
@@ -215,9 +222,11 @@ std::optional<std::string> read_from_disk(const fs::path& path) {
 
 } // namespace
 
-ResolvedSource resolve_includes(const KernelSource& source, const IncludeReader& read_include) {
+ResolvedSource resolve_includes(const KernelSource& source, const IncludeReader& read_include,
+                                FileNames names) {
     const IncludeReader disk = read_from_disk;
-    return Resolver(include_options_of(source), read_include ? read_include : disk).resolve(source);
+    return Resolver(include_options_of(source), read_include ? read_include : disk, names)
+        .resolve(source);
 }
 
 } // namespace kernhost

@@ -22,6 +22,10 @@ struct Writer {
         number(value.size());
         bytes += value;
     }
+    void texts(const std::vector<std::string>& values) {
+        number(values.size());
+        for (const auto& value : values) text(value);
+    }
 };
 
 /// Past the end it gives zeros and empty texts, and remembers that it did.
@@ -44,6 +48,11 @@ struct Reader {
         return value;
     }
     std::string text() { return std::string(take(number())); }
+    std::vector<std::string> texts() {
+        std::vector<std::string> values;
+        for (auto left = number(); left > 0 && !overran; --left) values.push_back(text());
+        return values;
+    }
 };
 
 void write_parameter(Writer& out, const Parameter& parameter) {
@@ -100,6 +109,43 @@ std::optional<CompiledModule> deserialised_module(std::string_view bytes) {
     }
     if (in.overran || !in.bytes.empty()) return std::nullopt;
     return module;
+}
+
+std::string serialised(const ResolvedSource& source) {
+    Writer out;
+    out.text(source.hash);
+    out.text(source.placeless_hash);
+    out.text(source.unit.text);
+    out.texts(source.unit.options);
+    out.texts(source.unit.instances);
+    out.number(static_cast<std::uint64_t>(source.unit.form));
+    out.number(source.unit.headers.size());
+    for (const auto& [name, text] : source.unit.headers) {
+        out.text(name);
+        out.text(text);
+    }
+    for (const auto& origin : source.origins) {
+        out.text(origin.file);
+        out.number(static_cast<std::uint64_t>(origin.first_line));
+    }
+    return std::move(out.bytes);
+}
+
+ResolvedSource deserialised_source(std::string_view bytes) {
+    Reader in{.bytes = bytes};
+    ResolvedSource source{.hash = in.text(), .placeless_hash = in.text()};
+    source.unit = {.text = in.text(),
+                   .options = in.texts(),
+                   .instances = in.texts(),
+                   .form = static_cast<CodeForm>(in.number())};
+    for (auto left = in.number(); left > 0 && !in.overran; --left) {
+        const auto name = in.text();
+        source.unit.headers[name] = in.text();
+    }
+    while (!in.bytes.empty()) {
+        source.origins.push_back({.file = in.text(), .first_line = static_cast<int>(in.number())});
+    }
+    return source;
 }
 
 } // namespace kernhost

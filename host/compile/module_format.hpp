@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compile/backend.hpp"
+#include "compile/includes.hpp"
 
 #include <string_view>
 
@@ -11,5 +11,9 @@ std::string serialised(const CompiledModule& module);
 
 /// Empty when the bytes are damaged, or of another version of the format.
 std::optional<CompiledModule> deserialised_module(std::string_view bytes);
+
+/// All but its `files`, on its way between two processes of one program.
+std::string serialised(const ResolvedSource& source);
+ResolvedSource deserialised_source(std::string_view bytes);
 
 } // namespace kernhost

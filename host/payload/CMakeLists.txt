@@ -3,7 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(kernhost_payload STATIC ${sources})
 target_link_libraries(kernhost_payload PUBLIC zstd kernhost_core)
 
-file(REAL_PATH "${KERNHOST_TOOLCHAIN}/lib/libstdc++.so.6" libstdcxx)
+file(REAL_PATH "${KERNHOST_LIBRARIES}/lib/libstdc++.so.6" libstdcxx)
 cmake_path(GET libstdcxx FILENAME libstdcxx)
 target_compile_definitions(kernhost_payload PRIVATE
   KERNHOST_BUNDLED_LIBSTDCXX="${libstdcxx}"

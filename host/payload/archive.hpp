@@ -3,6 +3,8 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 
+#include <functional>
+
 namespace kernhost::payload {
 
 /// The bytes are not what the packer wrote.
@@ -22,6 +24,12 @@ struct EntryHeader {
 /// The files under `folder`, in order of name and without times or owners, so that the same files
 /// give the same bytes. `level` is zstd's.
 std::string pack_folder(const fs::path& folder, int level);
+/// The same bytes, handed over piece by piece, for a folder that may not fit in memory.
+void pack_folder(const fs::path& folder, int level,
+                 const std::function<void(std::string_view)>& write);
+
+/// About how many bytes its files take.
+std::uint64_t unpacked_size(std::string_view archive);
 
 /// Writes the entries under `folder`, never over a file that exists. Throws DamageError for a bad
 /// archive, and std::system_error when the folder cannot be written.

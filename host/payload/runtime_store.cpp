@@ -17,8 +17,9 @@ namespace {
 
 /// Every user of a runtime holds a shared lock on this file; its time is that of the last start.
 constexpr std::string_view use_file = ".in-use";
-/// Holds the identity of the single file whose contents were last checked.
+/// Lists the identities of the single files whose contents were last checked, newest first.
 constexpr std::string_view verified_file = ".verified";
+constexpr std::size_t remembered_files = 16;
 /// Starts the name of a folder that is being unpacked or removed.
 constexpr std::string_view scratch_prefix = "scratch-";
 
@@ -69,7 +70,7 @@ void remove_unless_used(const fs::path& root) {
 }
 
 /// Needs the store's lock, under which any scratch folder is the leftover of a killed process.
-void make_room(const fs::path& store) {
+void make_room(const fs::path& store, std::size_t kept) {
     std::vector<std::pair<fs::file_time_type, fs::path>> runtimes;
     for (const auto& entry : fs::directory_iterator(store)) {
         std::error_code failure;
@@ -82,14 +83,18 @@ void make_room(const fs::path& store) {
         }
     }
     std::ranges::sort(runtimes, std::greater{});
-    for (const auto& runtime : runtimes | std::views::drop(kept_runtimes - 1)) {
+    for (const auto& runtime : runtimes | std::views::drop(kept)) {
         remove_unless_used(runtime.second);
     }
 }
 
-void publish(const SingleFile& file, const fs::path& root) {
+bool means_full(const std::error_code& cause) {
+    return cause.value() == ENOSPC || cause.value() == EDQUOT;
+}
+
+void publish(const Part& part, const fs::path& root) {
     const ScratchFolder scratch(root.parent_path());
-    unpack_archive(file.archive(), scratch.path());
+    unpack_archive(part.archive, scratch.path());
     const auto use = create_lock_file(scratch.path() / use_file);
     // Without this, a power cut could leave the folder's name on disk but not its contents.
     if (syncfs(use.get()) != 0 && (errno == ENOSPC || errno == EDQUOT)) throw_errno();
@@ -100,7 +105,7 @@ void publish(const SingleFile& file, const fs::path& root) {
     }
 }
 
-HeldRuntime unpack_once(const SingleFile& file, const fs::path& root) {
+HeldRuntime unpack_once(const Part& part, const fs::path& root) {
     const auto store = root.parent_path();
     if (mkdir(store.c_str(), S_IRWXU) == 0) {
         chmod(store.c_str(), S_IRWXU);
@@ -110,22 +115,31 @@ HeldRuntime unpack_once(const SingleFile& file, const fs::path& root) {
     const auto store_lock = create_lock_file(store / ".lock");
     const bool alone = take_lock(store_lock, LOCK_EX);
     if (auto unpacked_meanwhile = hold_runtime(root)) return std::move(*unpacked_meanwhile);
-    if (alone) make_room(store);
-    publish(file, root);
+    if (alone) make_room(store, kept_runtimes - 1);
+    try {
+        publish(part, root);
+    } catch (const std::system_error& failure) {
+        if (!alone || !means_full(failure.code())) throw;
+        make_room(store, 0); // An update must not fail for the sake of the versions before it.
+        publish(part, root);
+    }
     auto held = hold_runtime(root);
     if (!held) throw InputError("{} is incomplete; delete that folder", root.string());
     return std::move(*held);
 }
 
-bool was_verified(const SingleFile& file, const fs::path& root) {
+std::vector<std::string> verified_identities(const fs::path& root) {
     std::error_code missing;
-    return fs::exists(root / verified_file, missing) &&
-           read_file(root / verified_file) == file.identity();
+    if (!fs::exists(root / verified_file, missing)) return {};
+    return split(read_file(root / verified_file), '\n');
 }
 
 void remember_verified(const SingleFile& file, const fs::path& root) {
     try {
-        write_file_atomically(root / verified_file, file.identity());
+        auto identities = verified_identities(root);
+        identities.insert(identities.begin(), file.identity());
+        identities.resize(std::min(identities.size(), remembered_files));
+        write_file_atomically(root / verified_file, joined(identities, "\n"));
     } catch (const Error&) {
         return; // With a read-only or full cache, every start checks the file again.
     }
@@ -140,13 +154,38 @@ void require_executable(const fs::path& cache) {
     }
 }
 
-[[noreturn]] void throw_unwritable(const fs::path& cache, const std::error_code& cause) {
-    const bool full = cause.value() == ENOSPC || cause.value() == EDQUOT;
-    const std::string_view remedy =
-        full ? "free 200 MB there, or set KERNHOST_CACHE to a folder with that much room"
-             : "set KERNHOST_CACHE to a folder that you can write";
+/// With room to spare for folders and bytecode, in round hundreds.
+std::uint64_t megabytes_needed(const SingleFile& file) {
+    const auto bytes =
+        unpacked_size(file.runtime().archive) + unpacked_size(file.app().value_or(Part{}).archive);
+    return ((bytes + (bytes / 8)) / 100'000'000 + 1) * 100;
+}
+
+[[noreturn]] void throw_unwritable(const SingleFile& file, const fs::path& cache,
+                                   const std::error_code& cause) {
+    const auto remedy =
+        means_full(cause)
+            ? formatted("free {} MB there, or set KERNHOST_CACHE to a folder with that much room",
+                        megabytes_needed(file))
+            : "set KERNHOST_CACHE to a folder that you can write";
     throw InputError("cannot unpack into the cache folder {}: {}; {}", cache.string(),
                      cause.message(), remedy);
+}
+
+HeldRuntime unpacked(const SingleFile& file, const Part& part, const fs::path& store) {
+    const auto root = store / part.checksum;
+    auto held = hold_runtime(root);
+    if (held && std::ranges::count(verified_identities(root), file.identity()) > 0) {
+        return std::move(*held);
+    }
+    part.verify();
+    try {
+        if (!held) held = unpack_once(part, root);
+    } catch (const std::system_error& failure) {
+        throw_unwritable(file, store.parent_path(), failure.code());
+    }
+    remember_verified(file, root);
+    return std::move(*held);
 }
 
 } // namespace
@@ -169,17 +208,13 @@ std::optional<HeldRuntime> hold_runtime(const fs::path& root) {
 
 HeldRuntime unpacked_runtime(const SingleFile& file, const fs::path& cache) {
     require_executable(cache);
-    const auto root = cache / "runtimes" / file.checksum();
-    auto held = hold_runtime(root);
-    if (held && was_verified(file, root)) return std::move(*held);
-    file.verify();
-    try {
-        if (!held) held = unpack_once(file, root);
-    } catch (const std::system_error& failure) {
-        throw_unwritable(cache, failure.code());
-    }
-    remember_verified(file, root);
-    return std::move(*held);
+    return unpacked(file, file.runtime(), cache / "runtimes");
+}
+
+std::optional<HeldRuntime> unpacked_app(const SingleFile& file, const fs::path& cache) {
+    const auto& app = file.app();
+    if (!app) return std::nullopt;
+    return unpacked(file, *app, cache / "apps");
 }
 
 } // namespace kernhost::payload

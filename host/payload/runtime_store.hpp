@@ -4,7 +4,8 @@
 
 namespace kernhost::payload {
 
-/// An unpacked runtime, which is not cleared while this object, or a forked copy of it, lives.
+/// An unpacked runtime or app, which is not cleared while this object, or a forked copy of it,
+/// lives.
 struct HeldRuntime {
     fs::path root;
     FileDescriptor lock;
@@ -19,5 +20,7 @@ constexpr std::size_t kept_runtimes = 3;
 /// The file's runtime under `cache`, unpacked first if need be; unpacking also clears old ones.
 /// Throws DamageError for a bad file, and InputError with the remedy for an unusable cache.
 HeldRuntime unpacked_runtime(const SingleFile& file, const fs::path& cache);
+/// The same for a bundle's app, in a store of its own: many apps may share one runtime.
+std::optional<HeldRuntime> unpacked_app(const SingleFile& file, const fs::path& cache);
 
 } // namespace kernhost::payload

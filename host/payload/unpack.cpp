@@ -103,6 +103,18 @@ void write_entry(Decompressor& stream, const EntryHeader& header, const fs::path
 
 } // namespace
 
+std::uint64_t unpacked_size(std::string_view archive) {
+    std::uint64_t total = 0;
+    while (!archive.empty()) {
+        const auto contents = ZSTD_getFrameContentSize(archive.data(), archive.size());
+        const auto frame = ZSTD_findFrameCompressedSize(archive.data(), archive.size());
+        if (contents >= ZSTD_CONTENTSIZE_ERROR || ZSTD_isError(frame) != 0) break;
+        total += contents;
+        archive.remove_prefix(frame);
+    }
+    return total;
+}
+
 void unpack_archive(std::string_view archive, const fs::path& folder) {
     Decompressor stream(archive);
     fs::path last_parent;

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "pipeline/detections_json.hpp"
+#include "pipeline/picture_copy.hpp"
 
 namespace kernhost {
 namespace {
@@ -86,10 +87,14 @@ public:
     void run(Batch& batch) override {
         for (auto& frame : batch.frames()) {
             const auto& [layout, source] = frame.image;
-            const auto& copy =
-                frame.download.emplace(allocate_image(*batch.context().resources.pinned, layout));
-            batch.queue().submit({Copy{copy.buffer->address(), source->address(), layout.bytes()},
-                                  {{copy.buffer, Access::write}, {source, Access::read}}});
+            // A mapped picture is on the host already, unless a script has kept it to write again.
+            if (source->is_pinned() && !source->held()) {
+                source->begin_use(batch.lane().stream(), Access::read);
+                frame.download = frame.image;
+                continue;
+            }
+            frame.download = allocate_image(*batch.context().resources.pinned, layout);
+            copy_picture(batch.lane().stream(), *frame.download, frame.image);
         }
     }
 };

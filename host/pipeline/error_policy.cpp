@@ -1,6 +1,7 @@
 #include "pipeline/error_policy.hpp"
 
 #include "core/log.hpp"
+#include "pipeline/application/pushed_picture.hpp"
 
 namespace kernhost {
 namespace {
@@ -21,12 +22,17 @@ bool ErrorPolicy::failed(Pipeline& pipeline, Batch& batch, const std::string& me
     auto error = batch.frames().front().error.value_or(FrameError{.message = message});
     if (error.action == OnError::rollback && !versions_.roll_back(message)) {
         // A camera's next frame may do better, and its owner can still save a correction.
-        error.action = has_live_source_ && any_passed_ ? OnError::skip : OnError::stop;
+        // An application is told of each frame's failure, and decides for itself.
+        const bool goes_on = (has_live_source_ && any_passed_) || batch.frames().front().pushed;
+        error.action = goes_on ? OnError::skip : OnError::stop;
         // So that one source's bad frames do not take the others' with them.
         pipeline.stop_batching();
     }
     count(error);
-    for (auto& frame : batch.frames()) frame.error = error;
+    for (auto& frame : batch.frames()) {
+        frame.error = error;
+        if (frame.pushed) frame.pushed->failure = message;
+    }
     return error.action != OnError::stop;
 }
 

@@ -49,6 +49,8 @@ struct FrameError {
     OnError action = OnError::rollback;
 };
 
+class PushedPicture;
+
 struct Frame {
     std::shared_ptr<SourceState> source;
     std::int64_t index = 0;
@@ -70,6 +72,8 @@ struct Frame {
     std::uint64_t dropped_before = 0;
     bool wants_preview = false;
     std::optional<FrameError> error;
+    /// For a frame that an application has pushed: the picture that it came with.
+    std::shared_ptr<PushedPicture> pushed;
 };
 
 } // namespace kernhost

@@ -42,6 +42,12 @@ void apply_setting(PipelineSpec& spec, const std::string& setting) {
     const auto origin = "--set " + setting;
     const YamlDocument value(origin, setting.substr(equals + 1));
 
+    for (auto& model : spec.models) {
+        if (model.name != stage) continue;
+        if (param != "precision") throw InputError("{}: a model has only 'precision'", origin);
+        model.precision = parse_precision(value.text(value.root(), "'precision'"), origin);
+        return;
+    }
     std::vector<std::string> names;
     for (auto* script : spec.scripts()) {
         if (script->name == stage) {

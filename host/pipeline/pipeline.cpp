@@ -1,6 +1,8 @@
 #include "pipeline/pipeline.hpp"
 
 #include "core/log.hpp"
+#include "pipeline/application/application.hpp"
+#include "pipeline/application/pushed_picture.hpp"
 #include "pipeline/download_stages.hpp"
 
 #include <algorithm>
@@ -21,6 +23,9 @@ void close_batch(Batch& batch) {
         frame.image.buffer->begin_use(lane.stream(), Access::write);
     }
     lane.join_arrays();
+    for (const auto& frame : batch.frames()) {
+        if (frame.pushed) frame.pushed->end(lane.stream());
+    }
     lane.stream()->record(lane.done());
 }
 
@@ -29,7 +34,10 @@ void close_batch(Batch& batch) {
 Pipeline::Pipeline(const PipelineSpec& spec, std::shared_ptr<Context> context,
                    const MakeScriptLoader& make_loader, const PipelineOptions& options,
                    const Pipeline* running)
-    : parts_{.context = std::move(context), .snapshot = spec.snapshot, .sources = spec.sources},
+    : parts_{.context = std::move(context),
+             .snapshot = spec.snapshot,
+             .sources = spec.sources,
+             .application = options.application},
       schedule_(options.replay && !parts_.context->debug) {
     const auto loaded_models = running != nullptr ? running->parts_.models : parts_.models;
     for (const auto& model : spec.models) {
@@ -78,8 +86,9 @@ void Pipeline::add_stages(const std::vector<StageSpec>& stages) {
 }
 
 void Pipeline::add_script(const ScriptSpec& script, OnError on_error) {
-    schedule_.add(script.name, loader_->load(script), on_error);
-    // A test may give the stage itself, with no file.
+    auto stage = parts_.application ? parts_.application->make_stage(script) : nullptr;
+    schedule_.add(script.name, stage ? std::move(stage) : loader_->load(script), on_error);
+    // An application or a test may give the stage itself, with no file.
     const auto hash = script.file.empty() ? "" : parts_.snapshot->version_of(script.file).hash;
     stage_files_.push_back({script.name, script.file, hash});
 }

@@ -6,12 +6,16 @@
 
 namespace kernhost {
 
+class Application;
+
 /// What a pipeline's scripts are loaded with.
 struct PipelineParts {
     std::shared_ptr<Context> context;
     std::shared_ptr<Snapshot> snapshot;
     std::vector<std::shared_ptr<PipelineModel>> models;
     std::vector<SourceSpec> sources;
+    /// Null unless a program embeds the pipeline.
+    std::shared_ptr<Application> application;
 };
 
 /// Turns one pipeline's scripts into stages, and holds their state. The bindings implement it.
@@ -21,6 +25,8 @@ public:
 
     /// Imports the script, checks its params and runs its set-up. Throws InputError.
     virtual std::unique_ptr<Stage> load(const ScriptSpec& script) = 0;
+    /// Calls "STAGE.FUNCTION", and waits for its work. The arguments and the result are JSON.
+    virtual std::string call(const std::string& function, const std::string& arguments) = 0;
 
     // In these, `earlier` is another version's loader, and stages are matched by name.
 
@@ -42,6 +48,7 @@ struct PipelineOptions {
     std::optional<std::size_t> lanes;
     bool replay = true;
     PictureUse pictures = PictureUse::never;
+    std::shared_ptr<Application> application;
 };
 
 /// One loaded version of a pipeline: its files, stages, models and lanes.
@@ -60,6 +67,7 @@ public:
     /// In running order.
     [[nodiscard]] const std::vector<StageFile>& stage_files() const { return stage_files_; }
     [[nodiscard]] const std::vector<std::unique_ptr<Lane>>& lanes() const { return lanes_; }
+    [[nodiscard]] const auto& models() const { return parts_.models; }
     [[nodiscard]] const BatchRules& batch_rules() const { return batch_rules_; }
     [[nodiscard]] const ScheduleCounts& counts() const { return schedule_.counts(); }
     /// Of a batch that had a timer and has finished.
@@ -76,6 +84,9 @@ public:
     void share_model_arrays(const Pipeline& earlier);
     void copy_state(const Pipeline& earlier, std::span<const Frame> frames);
     void take_state(const Pipeline& earlier) { loader_->take_state(*earlier.loader_); }
+    std::string call(const std::string& function, const std::string& arguments) {
+        return loader_->call(function, arguments);
+    }
     /// From now on, every frame goes alone.
     void stop_batching() { batch_rules_ = {}; }
 

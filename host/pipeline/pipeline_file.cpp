@@ -1,5 +1,6 @@
 #include "pipeline/pipeline_file.hpp"
 
+#include "core/app_layout.hpp"
 #include "core/secrets.hpp"
 #include "pipeline/yaml_document.hpp"
 
@@ -52,18 +53,25 @@ std::string resolve_output(std::string target, const fs::path& folder) {
     return target;
 }
 
+/// An app's pipeline file lies in the cache, where nobody keeps videos or looks for results.
+fs::path endpoint_folder_for(const fs::path& file) {
+    const auto app = running_app();
+    return app && lies_under(file, app->root) ? fs::path() : file.parent_path();
+}
+
 class Reader {
 public:
     Reader(const fs::path& file, const RuntimeLayout& layout, std::shared_ptr<Snapshot> snapshot)
         : spec_{.file = file, .snapshot = std::move(snapshot)}, folder_(file.parent_path()),
-          layout_(layout), yaml_(file.string(), *spec_.snapshot->read(file)) {}
+          endpoint_folder_(endpoint_folder_for(file)), layout_(layout),
+          yaml_(file.string(), *spec_.snapshot->read(file)) {}
 
     PipelineSpec read() && {
         if (yaml_.root().IsNull()) yaml_.fail(yaml_.root(), "the pipeline file is empty");
         check_version();
-        auto fields =
-            yaml_.fields(yaml_.root(), "a pipeline",
-                         {"version", "sources", "stages", "models", "outputs", "draw", "batching"});
+        auto fields = yaml_.fields(yaml_.root(), "a pipeline",
+                                   {"version", "sources", "stages", "models", "outputs", "draw",
+                                    "batching", "requirements"});
         if (!fields.contains("stages")) yaml_.fail(yaml_.root(), "a pipeline needs 'stages:'");
         spec_.stages = stages(fields["stages"]);
         for (const auto& [name, value] : yaml_.entries(fields["models"], "'models'")) {
@@ -71,10 +79,17 @@ public:
         }
         for (const auto& node : yaml_.list(fields["sources"], "'sources'")) add_source(node);
         for (const auto& node : yaml_.list(fields["outputs"], "'outputs'")) {
-            spec_.outputs.push_back(resolve_output(yaml_.text(node, "an output"), folder_));
+            spec_.outputs.push_back(
+                resolve_output(yaml_.text(node, "an output"), endpoint_folder_));
         }
         if (fields.contains("draw")) spec_.draw = yaml_.flag(fields["draw"], "'draw'");
         spec_.batching = batching(fields["batching"]);
+        for (const auto& node : yaml_.list(fields["requirements"], "'requirements'")) {
+            // Only `bundle` installs them. To pip, this would be an option.
+            if (yaml_.text(node, "a requirement").starts_with('-')) {
+                yaml_.fail(node, "a requirement names a package or a .whl file, not an option");
+            }
+        }
         return std::move(spec_);
     }
 
@@ -185,12 +200,8 @@ private:
             model.outputs[tensor.Scalar()] = yaml_.text(array, "an array's name");
         }
         if (fields.contains("precision")) {
-            const auto precision = lower_case(yaml_.text(fields["precision"], "'precision'"));
-            if (precision != "fp32" && precision != "tf32") {
-                yaml_.fail(fields["precision"], "'precision' is tf32 or fp32; for fp16, export the "
-                                                "model in half precision");
-            }
-            model.precision = precision == "fp32" ? Precision::fp32 : Precision::tf32;
+            model.precision = parse_precision(yaml_.text(fields["precision"], "'precision'"),
+                                              yaml_.origin(fields["precision"]));
         }
         spec_.models.push_back(std::move(model));
     }
@@ -209,7 +220,9 @@ private:
         auto fields = node.IsMap() ? yaml_.fields(node, "a source", {"uri", "name", "params"})
                                    : Fields{{"uri", node}};
         if (!fields.contains("uri")) yaml_.fail(node, "a source needs 'uri:'");
-        auto source = make_source(yaml_.text(fields["uri"], "a source"), folder_);
+        const auto uri = yaml_.text(fields["uri"], "a source");
+        const bool is_beside = folder_ == endpoint_folder_ || !glob_paths(folder_ / uri).empty();
+        auto source = make_source(uri, is_beside ? folder_ : endpoint_folder_);
         source.origin = yaml_.origin(node);
         source.has_own_name = fields.contains("name");
         if (source.has_own_name) {
@@ -246,12 +259,21 @@ private:
 
     PipelineSpec spec_;
     fs::path folder_;
+    fs::path endpoint_folder_;
     const RuntimeLayout& layout_;
     YamlDocument yaml_;
     std::set<std::string> names_;
 };
 
 } // namespace
+
+Precision parse_precision(std::string_view name, std::string_view origin) {
+    const auto precision = lower_case(name);
+    if (precision == "tf32") return Precision::tf32;
+    if (precision == "fp32") return Precision::fp32;
+    if (precision == "fp16") return Precision::fp16;
+    throw InputError("{}: 'precision' is tf32, fp32 or fp16", origin);
+}
 
 fs::path resolve_path(const std::string& path, const fs::path& folder) {
     if (const auto home = environment_variable("HOME"); home && path.starts_with("~/")) {

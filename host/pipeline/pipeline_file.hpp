@@ -14,6 +14,9 @@ PipelineSpec read_pipeline(const std::string& pipeline, const RuntimeLayout& lay
 ScriptSpec find_script(const std::string& script, const fs::path& folder,
                        const RuntimeLayout& layout, Snapshot& snapshot);
 
+/// Throws InputError, led by `origin`, unless the name is tf32, fp32 or fp16.
+Precision parse_precision(std::string_view name, std::string_view origin);
+
 /// Expands "~" and starts a relative path at `folder`.
 fs::path resolve_path(const std::string& path, const fs::path& folder);
 

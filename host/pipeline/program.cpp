@@ -16,6 +16,16 @@ std::optional<std::size_t> frame_holding(const std::shared_ptr<Buffer>& buffer,
     return std::nullopt;
 }
 
+/// The plane that an address is in, and how far in. An application's planes may lie anywhere.
+std::pair<std::size_t, std::size_t> place_in(const Image& image, DevicePtr address) {
+    const auto planes = image.descriptor().planes;
+    // Unsigned, so that a plane which starts after the address is a long way off.
+    const auto distance = [&](DevicePtr plane) { return address - plane; };
+    const auto used = std::span(planes).first(image.layout.plane_count());
+    const auto nearest = std::ranges::min_element(used, {}, distance);
+    return {nearest - used.begin(), distance(*nearest)};
+}
+
 bool is_needless_restore(const Recording& recording, std::size_t index) {
     if (!recording.restores.contains(index)) return false;
     const auto& restored = recording.operations[index].operands.front().buffer;
@@ -87,8 +97,9 @@ void Program::add_operands(Piece& piece, const Operation& operation, const Recor
             const auto& arguments = std::get<Launch>(std::get<Command>(operation.work)).arguments;
             DevicePtr address = 0;
             std::memcpy(&address, &arguments[operand.argument_offset], sizeof address);
-            patched.relocations.push_back({*frame, operand.form, operand.argument_offset,
-                                           address - operand.buffer->address()});
+            const auto [plane, offset] = place_in(recording.before[*frame].image, address);
+            patched.relocations.push_back(
+                {*frame, operand.form, operand.argument_offset, plane, offset});
         }
     }
     if (!patched.relocations.empty()) piece.patches.push_back(std::move(patched));
@@ -105,12 +116,12 @@ bool Program::fits(const Batch& batch) const { return guard_.accepts(batch.frame
 void Program::patch(Piece& piece, std::span<const Image> incoming) {
     for (const auto& [node, relocations] : piece.patches) {
         auto& arguments = std::get<Launch>(piece.commands[node]).arguments;
-        for (const auto& [frame, form, argument_offset, picture_offset] : relocations) {
+        for (const auto& [frame, form, argument_offset, plane, plane_offset] : relocations) {
+            const auto descriptor = incoming[frame].descriptor();
             if (form == Operand::Form::image) {
-                const auto descriptor = incoming[frame].descriptor();
                 std::memcpy(&arguments[argument_offset], &descriptor, sizeof descriptor);
             } else {
-                const DevicePtr address = incoming[frame].buffer->address() + picture_offset;
+                const DevicePtr address = descriptor.planes.at(plane) + plane_offset;
                 std::memcpy(&arguments[argument_offset], &address, sizeof address);
             }
         }

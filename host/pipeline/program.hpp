@@ -35,7 +35,8 @@ private:
         std::size_t frame = 0;
         Operand::Form form = Operand::Form::pointer;
         std::size_t argument_offset = 0;
-        std::size_t picture_offset = 0;
+        std::size_t plane = 0;
+        std::size_t plane_offset = 0;
     };
     struct PatchedLaunch {
         std::size_t node = 0;

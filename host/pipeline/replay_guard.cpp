@@ -4,10 +4,18 @@
 
 namespace kernhost {
 
+ReplayGuard::Geometry::Geometry(const Image& image) : layout(image.layout) {
+    constexpr DevicePtr widest_access = 16; // A recorded copy has chosen its width.
+    const auto where = image.descriptor();
+    pitches = where.pitches;
+    std::ranges::transform(where.planes, misalignments.begin(),
+                           [](DevicePtr plane) { return plane % widest_access; });
+}
+
 ReplayGuard::ReplayGuard(const Recording& recording) {
     for (const auto& frame : recording.before) {
         auto& expected = frames_.emplace_back();
-        if (recording.read_layouts) expected.layout = frame.image.layout;
+        if (recording.read_layouts) expected.geometry.emplace(frame.image);
         if (recording.read_sources) {
             expected.source = frame.source;
             expected.state_revision = frame.source->state_revision;
@@ -20,7 +28,7 @@ ReplayGuard::ReplayGuard(const Recording& recording) {
 }
 
 bool ReplayGuard::Expected::accepts(const Frame& frame) const {
-    if (layout && *layout != frame.image.layout) return false;
+    if (geometry && *geometry != Geometry(frame.image)) return false;
     if (source && (source != frame.source || state_revision != source->state_revision)) {
         return false;
     }

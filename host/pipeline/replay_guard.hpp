@@ -14,8 +14,17 @@ public:
     [[nodiscard]] bool is_tied_to(const SourceState& source) const;
 
 private:
+    /// An application's picture has pitches of its own, and its planes may start anywhere.
+    struct Geometry {
+        explicit Geometry(const Image& image);
+        bool operator==(const Geometry&) const = default;
+
+        ImageLayout layout;
+        std::array<int, 3> pitches{};
+        std::array<DevicePtr, 3> misalignments{};
+    };
     struct Expected {
-        std::optional<ImageLayout> layout;
+        std::optional<Geometry> geometry;
         std::shared_ptr<const SourceState> source;
         std::uint64_t state_revision = 0;
         /// Every array that must be there, with its value if the stages read it.

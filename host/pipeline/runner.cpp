@@ -3,16 +3,19 @@
 #include "core/bounded_queue.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "pipeline/application/pushed_picture.hpp"
 #include "pipeline/error_policy.hpp"
 #include "pipeline/frame_queues.hpp"
 #include "pipeline/record.hpp"
+#include "pipeline/run_trace.hpp"
 
 #include <algorithm>
 
 namespace kernhost {
 namespace {
 
-using Feeds = std::span<const std::unique_ptr<SourceFeed>>;
+using Feeds = std::span<const std::unique_ptr<Feed>>;
+using Step = RunTrace::Step;
 using Sinks = std::span<const std::unique_ptr<Sink>>;
 
 constexpr std::size_t results_ahead = 16;
@@ -23,7 +26,7 @@ constexpr double first_frames_allowance = 4;
 constexpr std::chrono::milliseconds monitor_interval{50};
 constexpr int intervals_between_figures = 10;
 
-bool is_live(const std::unique_ptr<SourceFeed>& feed) { return feed->summary().live; }
+bool is_live(const std::unique_ptr<Feed>& feed) { return feed->summary().live; }
 
 struct InFlight {
     /// First, so that it outlives the batch on its lane.
@@ -93,11 +96,15 @@ private:
         }
     }
 
+    template <class... Details> void trace(const Details&... details) const {
+        if (control_.trace != nullptr) control_.trace->add(details...);
+    }
+
     void read_sources() {
         std::vector<std::jthread> readers;
         std::vector<std::size_t> files;
         for (std::size_t source = 0; source < feeds_.size(); ++source) {
-            if (is_live(feeds_[source])) {
+            if (feeds_[source]->needs_own_reader()) {
                 readers.emplace_back([this, source] { read(source); });
             } else {
                 files.push_back(source);
@@ -116,7 +123,9 @@ private:
         const std::function<bool()> stopping = [&] { return control_.stop || abandoned_; };
         auto& feed = *feeds_[source];
         try {
-            while (auto frame = feed.next(stopping)) {
+            for (auto start = RunTrace::now(); auto frame = feed.next(stopping);
+                 start = RunTrace::now()) {
+                trace(Step::read, start, source, frame->index);
                 if (!feed.summary().live) {
                     while (std::ranges::any_of(sinks_, &Sink::is_behind) && !stopping()) {
                         std::this_thread::sleep_for(monitor_interval / 5);
@@ -137,6 +146,10 @@ private:
         while (const auto lane = idle_lanes_.pop()) {
             auto frames = decoded_.take(versions_.running()->batch_rules());
             if (frames.empty() || abandoned_) return;
+            for (const auto& frame : frames) {
+                if (frame.pushed)
+                    frame.pushed->begin(versions_.running()->lanes()[*lane]->stream());
+            }
             versions_.try_candidate(*lane, frames);
             if (versions_.running()->batch_rules().allows(frames)) {
                 submit(*lane, std::move(frames));
@@ -151,13 +164,16 @@ private:
     }
 
     void submit(std::size_t lane, std::vector<Frame> frames) {
+        const auto start = RunTrace::now();
+        const bool goes_alone = control_.trace != nullptr && control_.trace->stage_by_stage();
+        const std::scoped_lock turn(versions_.turns());
         const auto pipeline = versions_.running();
         auto& context = pipeline->context();
         auto batch = std::make_unique<Batch>(context, *pipeline->lanes()[lane], std::move(frames));
         for (auto& frame : batch->frames()) {
             frame.wants_preview = control_.attention.wants_preview(frame.source->number);
         }
-        if (control_.attention.wants_stage_times()) {
+        if (goes_alone || control_.attention.wants_stage_times()) {
             batch->timer.emplace(context.device(), batch->lane().stream());
         }
         try {
@@ -177,6 +193,8 @@ private:
                 throw;
             }
         }
+        trace(Step::submit, start, lane, batch->frames());
+        if (goes_alone) batch->lane().done().synchronize();
         in_flight_.push({pipeline, lane, std::move(batch)});
     }
 
@@ -195,15 +213,16 @@ private:
         std::vector<FrameResult> results;
         while (auto next = in_flight_.pop()) {
             auto& [pipeline, lane, batch] = *next;
+            const auto start = RunTrace::now();
             {
                 const auto task = watch(*batch, "a kernel");
                 Pipeline::wait(*batch);
             }
             any_finished_ = true;
-            for (const auto& frame : batch->frames()) results.push_back(make_result(frame));
-            if (batch->timer) {
-                const std::scoped_lock lock(mutex_);
-                for (const auto& [name, time] : pipeline->stage_times(*batch)) times_[name] = time;
+            note_times(*pipeline, *batch, lane, start);
+            for (const auto& frame : batch->frames()) {
+                if (frame.pushed) frame.pushed->give_back();
+                results.push_back(make_result(frame));
             }
             batch.reset();
             pipeline.reset();
@@ -213,9 +232,20 @@ private:
         }
     }
 
+    void note_times(const Pipeline& pipeline, const Batch& batch, std::size_t lane,
+                    RunTrace::Time awaited_since) {
+        const auto stages = batch.timer ? pipeline.stage_times(batch) : decltype(times_){};
+        trace(Step::wait, awaited_since, lane, batch.frames(), stages);
+        if (stages.empty()) return;
+        const std::scoped_lock lock(mutex_);
+        for (const auto& [name, time] : stages) times_[name] = time;
+    }
+
     void write_results() {
         while (const auto result = results_.pop()) {
+            const auto start = RunTrace::now();
             for (const auto& sink : sinks_) sink->write(*result);
+            trace(Step::write, start, result->source, result->index);
         }
     }
 

@@ -6,12 +6,16 @@
 
 namespace kernhost {
 
+class RunTrace;
+
 /// How a run and whoever started it reach each other. All of it is for any thread.
 struct RunControl : Immovable {
     std::atomic<bool> stop = false;
     Attention attention;
     HangDetector hangs;
     ReportEvent report = [](const RunEvent& /*event*/) {};
+    /// Null but for `bench`. Set it between runs.
+    RunTrace* trace = nullptr;
 };
 
 /// Takes every frame of `feeds` through the running version to the sinks, which have been started.
@@ -20,7 +24,7 @@ struct RunControl : Immovable {
 ///
 /// Once `stop` is set, the frames already read are finished and the sinks closed. After an error
 /// the same is done for the frames before it, and then the error is thrown.
-void run_pipeline(Versions& versions, std::span<const std::unique_ptr<SourceFeed>> feeds,
+void run_pipeline(Versions& versions, std::span<const std::unique_ptr<Feed>> feeds,
                   std::span<const std::unique_ptr<Sink>> sinks, RunControl& control);
 
 } // namespace kernhost

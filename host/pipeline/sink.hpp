@@ -19,6 +19,8 @@ struct SourceSummary {
     bool live = false;
     /// An earlier worker has started these outputs, and what it wrote must be kept.
     bool resumed = false;
+    /// See SourceInfo.
+    std::string description;
 };
 
 /// How far into its source a frame is, whatever the looping: see Source::skip.

@@ -61,6 +61,9 @@ public:
     /// Covers names and contents, but not folders, so it is the same on every machine.
     [[nodiscard]] std::string hash() const;
 
+    /// "STAGE.PARAM=VALUE": what an application has set since it opened the pipeline.
+    std::vector<std::string> settings;
+
 private:
     mutable std::mutex mutex_;
     SnapshotOptions options_;

@@ -24,7 +24,8 @@ SourceFeed::SourceFeed(const SourceSpec& spec, std::size_t number, DeviceResourc
                 .frame_count = options.loop ? options.max_frames : info.frame_count,
                 .frame_rate = info.frame_rate,
                 .uri = spec.uri,
-                .live = info.live};
+                .live = info.live,
+                .description = info.description};
     if (summary_.frame_count && options.max_frames) {
         summary_.frame_count = std::min(*summary_.frame_count, *options.max_frames);
     }
@@ -72,7 +73,7 @@ std::shared_ptr<Source> SourceFeed::source() const {
     return source_;
 }
 
-void SourceFeed::interrupt() const {
+void SourceFeed::interrupt() {
     if (const auto open = source(); open && summary_.live) open->interrupt();
 }
 

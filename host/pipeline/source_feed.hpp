@@ -1,11 +1,8 @@
 #pragma once
 
-#include "media/source.hpp"
-#include "pipeline/frame.hpp"
-#include "pipeline/sink.hpp"
+#include "pipeline/feed.hpp"
 
 #include <chrono>
-#include <functional>
 #include <mutex>
 
 namespace kernhost {
@@ -26,22 +23,18 @@ struct Cursor {
 };
 
 /// A source as the pipeline sees it: numbered frames, limited, looped and paced.
-class SourceFeed : Immovable {
+class SourceFeed final : public Feed {
 public:
     /// Opens the source, to go on `after` a frame if one is given. Throws InputError.
     SourceFeed(const SourceSpec& spec, std::size_t number, DeviceResources resources,
                const FeedOptions& options, std::optional<Cursor> after = {});
 
-    [[nodiscard]] const SourceSummary& summary() const { return summary_; }
-
-    /// Empty at the end, or once `stopping` is true.
-    std::optional<Frame> next(const std::function<bool()>& stopping);
-    /// One of its frames was dropped, and gave up its number.
-    void note_drop() { --next_index_; }
-
-    // These two from any thread.
-    void interrupt() const;
-    [[nodiscard]] SourceHealth health() const;
+    [[nodiscard]] const SourceSummary& summary() const override { return summary_; }
+    [[nodiscard]] bool needs_own_reader() const override { return summary_.live; }
+    std::optional<Frame> next(const std::function<bool()>& stopping) override;
+    void note_drop() override { --next_index_; }
+    void interrupt() override;
+    [[nodiscard]] SourceHealth health() const override;
 
 private:
     void replace_source(std::shared_ptr<Source> source);

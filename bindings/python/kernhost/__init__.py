@@ -8,12 +8,12 @@
     print(values.numpy())
 
 A pipeline's scripts each have one `@kh.stage` function, which is given a `kh.Frame`.
-`kh.testing` runs such stages in unit tests.
+`kh.testing` runs such stages in unit tests. `kh.app` has what an embedding program gives them.
 """
 
 from _kernhost import Array, CompileError, Error, Image, ImageTable, InputError, Kernel, Stream
 
-from . import testing
+from . import app, testing
 from ._arrays import Device, asarray, device, empty, full, to_device, zeros
 from ._detections import Candidates, Detection, Detections
 from ._frame import Batch, Frame
@@ -45,6 +45,7 @@ __all__ = [
     "State",
     "Stream",
     "Tensor",
+    "app",
     "asarray",
     "device",
     "empty",

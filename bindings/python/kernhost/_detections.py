@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 import _kernhost
 from _kernhost import Array
 
-from ._named_arrays import MissingArrayError, NamedArrays
+from ._named_arrays import MissingNameError, NamedArrays
 
 _STANDARD_COLUMNS = ("boxes", "scores", "class_ids")
 _RESERVED_NAMES = (*_STANDARD_COLUMNS, "count", "box", "score", "class_id", "label")
@@ -101,7 +101,7 @@ class Detections(_Boxes):
             raise TypeError("detections[NAME] is a column; for one detection, use list(detections)")
         if column not in self.columns:
             hint = _kernhost.suggestion(column, self.columns)
-            raise MissingArrayError(f"the detections have no column '{column}'{hint}")
+            raise MissingNameError(f"the detections have no column '{column}'{hint}")
         return self._arrays.get(self._prefix + column)
 
     def add_column(

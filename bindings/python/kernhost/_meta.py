@@ -1,4 +1,4 @@
-"""Writes `frame.meta` as JSON."""
+"""Writes `frame.meta`, and the values that an application is given, as JSON."""
 
 import json
 import math
@@ -14,7 +14,8 @@ _MAX_DEPTH = 32
 
 def _plain(value: object, where: str, depth: int) -> object:
     if depth > _MAX_DEPTH:
-        raise ValueError(f"frame.meta nests deeper than {_MAX_DEPTH} levels, or contains itself")
+        whole = where.partition("[")[0]
+        raise ValueError(f"{whole} nests deeper than {_MAX_DEPTH} levels, or contains itself")
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if value is None or isinstance(value, str | int):
@@ -30,11 +31,11 @@ def _plain(value: object, where: str, depth: int) -> object:
     if isinstance(value, PathLike):
         return fspath(value)
     raise TypeError(
-        f"{where} holds a {type(value).__name__}, but a record takes only numbers, strings, "
+        f"{where} holds a {type(value).__name__}, but JSON takes only numbers, strings, "
         "lists, dicts and arrays"
     )
 
 
-def to_json(meta: Mapping[str, object]) -> bytes:
-    text = json.dumps(_plain(meta, "frame.meta", 0), ensure_ascii=False, separators=(",", ":"))
+def to_json(value: object, what: str = "frame.meta") -> bytes:
+    text = json.dumps(_plain(value, what, 0), ensure_ascii=False, separators=(",", ":"))
     return text.encode(errors="replace")

@@ -10,7 +10,7 @@ from _kernhost import Array, BatchHandle
 from ._arrays import ShapeLike
 
 
-class MissingArrayError(KeyError):
+class MissingNameError(KeyError):
     def __str__(self) -> str:
         return str(self.args[0])  # KeyError would quote the whole message.
 
@@ -40,7 +40,7 @@ class NamedArrays:
     def get(self, name: str) -> Array:
         array = self.handle.find(self.frame, name)
         if array is None:
-            raise MissingArrayError(self.handle.explain_missing(self.frame or 0, name))
+            raise MissingNameError(self.handle.explain_missing(self.frame or 0, name))
         return array
 
     def labels(self, name: str) -> tuple[str, ...] | None:

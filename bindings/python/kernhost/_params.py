@@ -3,6 +3,7 @@
 import enum
 import inspect
 import json
+import os
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
@@ -50,6 +51,14 @@ def _guessed(value: Any) -> Any:
     return _TRUTH.get(value.lower(), value) if value else value
 
 
+def _path(written: Path, folder: Path) -> Path:
+    """What an app lacks is an output or the box's own, and belongs in the working folder."""
+    app = os.environ.get("KERNHOST_APP")
+    if app and folder.is_relative_to(app) and not os.path.exists(folder / written):
+        return written
+    return folder / written
+
+
 def _scalar(text: str, kind: Any, folder: Path) -> Any:
     if kind is bool:
         return _TRUTH[{"1": "true", "0": "false"}.get(text, text.lower())]
@@ -60,7 +69,7 @@ def _scalar(text: str, kind: Any, folder: Path) -> Any:
     if kind is str:
         return text
     if kind is Path:
-        return folder / Path(text).expanduser()
+        return _path(Path(text).expanduser(), folder)
     return {name.lower(): choice for name, choice in _choices(kind).items()}[text.lower()]
 
 
@@ -159,8 +168,8 @@ class Params:
                     f"{self._origin}: the stage '{self._stage}' needs the param '{name}'; give it "
                     f"under 'params:', or as --set {self._stage}.{name}=VALUE"
                 )
-            is_path = isinstance(parameter.default, Path)
-            values[name] = self._script_folder / parameter.default if is_path else parameter.default
+            value = parameter.default
+            values[name] = _path(value, self._script_folder) if isinstance(value, Path) else value
         return values
 
     def _kind(self, name: str) -> Any:

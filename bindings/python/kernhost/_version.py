@@ -8,6 +8,7 @@ import builtins
 import importlib.util
 import itertools
 import linecache
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.machinery import ModuleSpec
@@ -32,6 +33,12 @@ class Version:
 
     def __init__(self, read: Callable[[Path], bytes | None], place_of: PlaceOfData) -> None:
         self.stages: dict[str, BoundStage] = {}
+        self._notes = None
+        if survey := os.environ.get("KERNHOST_SURVEY"):
+            from ._bundle.noting import Notes
+
+            self._notes = Notes(survey)
+            read, place_of = self._notes.reading(read), self._notes.placing(place_of)
         self._read, self._place_of = read, place_of
         self._outlived_by_state = False
         self._prefix = f"_kernhost_version_{next(_version_numbers)}_"
@@ -99,6 +106,8 @@ class Version:
         )
         params = Params(stage.function, name, origin)
         self.stages[name] = BoundStage(stage, params, shared, own, self._place_of)
+        if self._notes:
+            self._notes.prepare(name, self.stages[name])
         return self.stages[name]
 
     def find_spec(

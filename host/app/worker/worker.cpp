@@ -4,6 +4,7 @@
 #include "app/worker/preview_sink.hpp"
 #include "core/cache_folder.hpp"
 #include "core/error.hpp"
+#include "device/early_device.hpp"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -95,10 +96,12 @@ private:
     }
 
     void run_assignment(const JobOptions& job, const WorkerOptions& options) {
+        const auto settings = resolve_settings(job.host);
+        device_.emplace(DeviceChoice::parse(settings.device), LibrarySearch(settings.sites));
         const auto assignment = await_assignment();
-        listener_ = std::thread(&Worker::listen, this);
+        listener_ = std::thread(&Worker::listen, this, options.before_reload);
         ticker_ = std::thread(&Worker::keep_watch, this);
-        python::start_interpreter(resolve_settings(job.host));
+        python::start_interpreter(settings);
         python::print_tracebacks_on_faults(traceback_signal);
 
         JobSetup setup{.endpoints = assignment.endpoints,
@@ -118,12 +121,13 @@ private:
         job_->run(sinks_, assignment.cursors);
     }
 
-    void listen() {
+    void listen(const std::function<void()>& before_reload) {
         bool reload_wanted = false;
         while (!channel_.ended()) {
             if (const auto bytes = channel_.receive(tick / 2)) {
                 const auto [kind, source] = std::get<Order>(decode_for_worker(*bytes));
                 if (kind == Order::Kind::stop) control_.stop = true;
+                if (kind == Order::Kind::reload && before_reload) before_reload();
                 if (kind == Order::Kind::reload) reload_wanted = true;
                 if (kind == Order::Kind::look) control_.attention.look(source);
                 if (kind == Order::Kind::hold_files) files_held_ = true;
@@ -148,6 +152,7 @@ private:
 
     Channel channel_;
     RunControl control_;
+    std::optional<EarlyDevice> device_;
     std::optional<Job> job_;
     /// Keeps the job from going while the listener is using it.
     std::mutex job_mutex_;

@@ -13,6 +13,8 @@ struct WorkerOptions {
     bool watch = true;
     /// See JobSetup.
     std::optional<double> hang_timeout;
+    /// Called before a reload that was asked for.
+    std::function<void()> before_reload;
 };
 
 /// Where good versions and the list of bad ones are kept.

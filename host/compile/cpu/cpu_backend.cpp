@@ -40,7 +40,7 @@ Headers built_in_headers() {
 }
 
 /// Options that GCC and Clang both know, so that it never matters which one was found.
-std::vector<std::string> code_options() {
+std::vector<std::string> code_options([[maybe_unused]] bool for_x86_64) {
     auto options = split("-O2 -pipe -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti "
                          "-fno-threadsafe-statics -fno-stack-protector -fno-strict-aliasing "
                          "-ffp-contract=off -fno-math-errno -fno-trapping-math -Wno-narrowing "
@@ -50,7 +50,7 @@ std::vector<std::string> code_options() {
 #ifdef __x86_64__
     // Rounding and counting bits are library calls without it. FMA stays off, because some GCC
     // versions contract vector code whatever they are told.
-    if (__builtin_cpu_supports("sse4.2")) options.emplace_back("-msse4.2");
+    if (for_x86_64 && __builtin_cpu_supports("sse4.2")) options.emplace_back("-msse4.2");
 #endif
     return options;
 }
@@ -142,6 +142,7 @@ public:
     CompiledModule run() {
         const auto preprocessed = preprocess();
         by_clang_ = preprocessed.find("typedef void compiled_by_clang;") != std::string::npos;
+        for_x86_64_ = preprocessed.find("typedef void compiled_for_x86_64;") != std::string::npos;
         const KernelTable table(preprocessed, unit_->instances);
         CompiledModule module{.image = build_with(table, rewritten_for_cpu(preprocessed))};
         const auto symbols = symbols_of(module.image);
@@ -178,7 +179,7 @@ private:
 
     std::string build(std::string_view text) {
         scratch_.write("rewritten.ii", text);
-        auto arguments = code_options();
+        auto arguments = code_options(for_x86_64_);
         if (debug_mode())
             std::ranges::copy(check_options(by_clang_), std::back_inserter(arguments));
         // Without relro every variable that the host may look up is one that it may write.
@@ -188,7 +189,8 @@ private:
     }
 
     std::string invoke(std::vector<std::string> arguments, const std::string& result) {
-        arguments.push_back(options_.dialect);
+        // So that a kernel means the same on every processor.
+        arguments.insert(arguments.end(), {options_.dialect, "-fsigned-char"});
         const auto outcome = compiler_.run(std::move(arguments), path_of(result));
         auto diagnostics = readable_diagnostics(outcome.output, *unit_, scratch_.path().native());
         if (!outcome.succeeded && diagnostics.find(": error: ") != std::string::npos) {
@@ -235,6 +237,7 @@ private:
     std::vector<std::string> warnings_;
     /// Known only in the debug mode.
     bool by_clang_ = false;
+    bool for_x86_64_ = false;
 };
 
 class CpuBackend final : public CompilerBackend {
@@ -243,7 +246,7 @@ public:
         Hasher hasher;
         for (const auto& [name, text] : headers_) hasher.add(name).add(text);
         if (debug_mode()) hasher.add(joined(check_options(false))).add(joined(check_options(true)));
-        own_identity_ = hasher.add(joined(code_options())).hex();
+        own_identity_ = hasher.add(joined(code_options(true))).hex();
     }
 
     std::string identity() override {

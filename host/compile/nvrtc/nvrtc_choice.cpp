@@ -26,6 +26,13 @@ std::string how_to_install(const DeviceInfo& device) {
 
 } // namespace
 
+bool driver_loads(int driver_version, int nvrtc_version, bool cubin) {
+    if (driver_version == 0) return true;
+    // A driver loads cubins from all of its own major version, but no PTX newer than itself.
+    return cubin ? major_of(nvrtc_version) <= major_of(driver_version)
+                 : nvrtc_version <= driver_version;
+}
+
 CodeTarget code_target(const NvrtcAbilities& nvrtc, const DeviceInfo& device) {
     const auto version = cuda_version_text(nvrtc.version);
     int architecture = 0;
@@ -37,10 +44,7 @@ CodeTarget code_target(const NvrtcAbilities& nvrtc, const DeviceInfo& device) {
     }
     const CodeTarget target{.architecture = architecture,
                             .cubin = nvrtc.makes_cubin && architecture == device.architecture};
-    // A driver loads cubins from all of its own major version, but no PTX newer than itself.
-    const bool loads = target.cubin ? major_of(nvrtc.version) <= major_of(device.driver_version)
-                                    : nvrtc.version <= device.driver_version;
-    if (device.driver_version != 0 && !loads) {
+    if (!driver_loads(device.driver_version, nvrtc.version, target.cubin)) {
         throw Error("version {} is too new for the driver, which is for CUDA {}", version,
                     cuda_version_text(device.driver_version));
     }

@@ -15,6 +15,9 @@ struct CodeTarget {
     bool operator==(const CodeTarget&) const = default;
 };
 
+/// A `driver_version` of 0, which means unknown, loads anything.
+bool driver_loads(int driver_version, int nvrtc_version, bool cubin);
+
 /// The best code from this NVRTC that the device will load. Throws Error with why there is none.
 CodeTarget code_target(const NvrtcAbilities& nvrtc, const DeviceInfo& device);
 

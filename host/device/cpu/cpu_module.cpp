@@ -1,12 +1,18 @@
 #include "device/cpu/cpu_module.hpp"
 
+#include "core/cache_folder.hpp"
 #include "core/error.hpp"
 #include "device/cpu/checked_module.hpp"
 #include "device/cpu/memory_file.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
 
 namespace kernhost::cpu {
 namespace {
@@ -14,21 +20,37 @@ namespace {
 using kernhost_abi::KernelEntry;
 using Library = std::unique_ptr<void, int (*)(void*)>;
 
-/// dlopen returns what it has already loaded under the same name, and descriptor numbers are
-/// reused. So the path spells the file's inode number, in binary, with steps that lead nowhere.
-std::string unique_path_of(const FileDescriptor& file) {
+/// dlopen returns what it has already loaded under the same name, and names are reused. So the path
+/// spells the file's inode number, in binary, with steps that lead nowhere.
+std::string unique_path(const fs::path& path, const FileDescriptor& file) {
     struct stat status{};
     fstat(file.get(), &status);
-    std::string path = "/proc/self/fd/";
-    for (auto bits = status.st_ino; bits != 0; bits /= 2) path += bits % 2 == 0 ? "/" : "./";
-    return path + std::to_string(file.get());
+    auto folder = path.parent_path().string() + "/";
+    for (auto bits = status.st_ino; bits != 0; bits /= 2) folder += bits % 2 == 0 ? "/" : "./";
+    return folder + path.filename().string();
+}
+
+Library open_file(const fs::path& path, const FileDescriptor& file) {
+    Library library(dlopen(unique_path(path, file).c_str(), RTLD_NOW | RTLD_LOCAL), dlclose);
+    if (!library) throw Error("cannot load a kernel module: {}", std::string_view(dlerror()));
+    return library;
+}
+
+Library open_through_cache(std::string_view image) {
+    auto name = (cache_folder() / "module-XXXXXX").string();
+    const FileDescriptor file(mkostemp(name.data(), O_CLOEXEC));
+    if (!file) throw Error("cannot write {}: {}", name, system_message(errno));
+    const std::unique_ptr<const char, int (*)(const char*)> removal(name.c_str(), unlink);
+    write_all(file.get(), image, name);
+    return open_file(name, file);
 }
 
 Library open_library(std::string_view image) {
+    const fs::path descriptors = "/proc/self/fd";
+    // A bare root folder has no /proc.
+    if (access(descriptors.c_str(), X_OK) != 0) return open_through_cache(image);
     const auto file = memory_file(image);
-    Library library(dlopen(unique_path_of(file).c_str(), RTLD_NOW | RTLD_LOCAL), dlclose);
-    if (!library) throw Error("cannot load a kernel module: {}", std::string_view(dlerror()));
-    return library;
+    return open_file(descriptors / std::to_string(file.get()), file);
 }
 
 DevicePtr base_of(const Library& library) {

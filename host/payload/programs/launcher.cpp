@@ -1,5 +1,6 @@
 // The start of the single file: unpacks the runtime that follows it, once, and runs the host.
 
+#include "core/app_layout.hpp"
 #include "core/cache_folder.hpp"
 #include "payload/archive.hpp"
 #include "payload/host_loader.hpp"
@@ -8,11 +9,17 @@
 namespace kernhost::payload {
 namespace {
 
-HeldRuntime own_runtime() {
+struct Unpacked {
+    HeldRuntime runtime;
+    std::optional<HeldRuntime> app;
+};
+
+Unpacked unpack_own_file() {
     const auto path = own_executable();
     try {
         const SingleFile file(path);
-        return unpacked_runtime(file, cache_folder());
+        const auto cache = cache_folder();
+        return {unpacked_runtime(file, cache), unpacked_app(file, cache)};
     } catch (const DamageError& damage) {
         throw InputError("{} is damaged: {}; copy or download it again", path.string(),
                          std::string_view(damage.what()));
@@ -25,7 +32,9 @@ HeldRuntime own_runtime() {
 int main(int argc, char** argv) {
     using namespace kernhost;
     try {
-        const auto runtime = payload::own_runtime();
+        const auto [runtime, app] = payload::unpack_own_file();
+        unsetenv(app_variable); // An app's script may have started this program.
+        if (app) setenv(app_variable, app->root.c_str(), 1);
         // Not a return: the runtime must stay held while exit handlers run from it.
         std::exit(payload::load_host({runtime.root})(argc, argv));
     } catch (const InputError& failure) {

@@ -1,5 +1,6 @@
 // bundled/bin/python3, which is sys.executable: `kernhost python` from the runtime round it.
 
+#include "core/app_layout.hpp"
 #include "payload/host_loader.hpp"
 #include "payload/runtime_store.hpp"
 
@@ -9,6 +10,8 @@ int main(int argc, char** argv) {
         const auto root = payload::own_executable().parent_path().parent_path().parent_path();
         // This process may outlive the one that started it.
         const auto held = payload::hold_runtime(root);
+        const auto app = running_app();
+        const auto held_app = app ? payload::hold_runtime(app->root) : std::nullopt;
         std::string command = "python";
         std::vector arguments(argv, argv + argc + 1);
         arguments.insert(arguments.begin() + 1, command.data());

@@ -1,5 +1,7 @@
 #include "pipeline/reload/trial.hpp"
 
+#include "pipeline/picture_copy.hpp"
+
 #include <algorithm>
 
 namespace kernhost {
@@ -10,9 +12,8 @@ Frame copy_of(const Frame& frame, Context& context, Lane& lane) {
     // A source of its own, so that no recording on the copied state can serve a real frame.
     copy.source = std::make_shared<SourceState>(*frame.source);
     copy.image = allocate_image(*context.resources.memory, frame.image.layout);
-    const auto& [layout, original] = frame.image;
-    lane.queue().submit({Copy{copy.image.buffer->address(), original->address(), layout.bytes()},
-                         {{copy.image.buffer, Access::write}, {original, Access::read}}});
+    copy.pushed.reset();
+    copy_picture(lane.stream(), copy.image, frame.image);
     return copy;
 }
 

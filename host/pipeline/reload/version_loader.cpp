@@ -1,5 +1,6 @@
 #include "pipeline/reload/version_loader.hpp"
 
+#include "core/app_layout.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 
@@ -12,7 +13,9 @@ VersionLoader::VersionLoader(LoadVersion load, RuntimeLayout layout,
       piped_(std::move(piped)), report_(std::move(report)) {}
 
 bool VersionLoader::never_changes(const fs::path& file) const {
-    return file.native().starts_with((layout_.root / "").native()) || piped_.contains(file);
+    const auto app = running_app();
+    return lies_under(file, layout_.root) || (app && lies_under(file, app->files())) ||
+           piped_.contains(file);
 }
 
 std::shared_ptr<Snapshot> VersionLoader::snapshot_of_disk(const FileVersions& suspects) const {

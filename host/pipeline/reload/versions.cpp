@@ -56,6 +56,11 @@ std::shared_ptr<Pipeline> Versions::running() const {
     return running_;
 }
 
+std::shared_ptr<Pipeline> Versions::newest() const {
+    const std::scoped_lock lock(mutex_);
+    return candidate_ ? candidate_ : running_;
+}
+
 void Versions::start() {
     if (thread_.joinable()) return;
     // Before the first frame, since the first record makes it a version to go back to.
@@ -94,7 +99,10 @@ void Versions::watch_files() {
 }
 
 void Versions::attempt(bool forced) {
-    withdraw_candidate();
+    const std::scoped_lock loading(loading_);
+    if (!forced && reloaded_files_ && Blame{*reloaded_files_}.stands()) return;
+    reloaded_files_.reset();
+    retire(withdraw_candidate());
     const auto current = running();
     const auto files = loader_.own_files(current->snapshot());
     FileVersions disk;
@@ -116,17 +124,14 @@ void Versions::attempt(bool forced) {
     const auto candidate = load_candidate(disk, *current);
     report_(Trying{});
     if (!candidate) return;
-    {
-        const std::scoped_lock lock(mutex_);
-        candidate_ = candidate;
-        has_candidate_ = true;
-    }
+    propose(candidate);
     loader_.save(candidate->snapshot());
 }
 
 std::shared_ptr<Pipeline> Versions::load_candidate(const FileVersions& disk,
                                                    const Pipeline& running) {
     const auto snapshot = loader_.snapshot_of_disk(disk);
+    snapshot->settings = running.snapshot().settings;
     std::shared_ptr<Pipeline> candidate;
     std::string failure;
     try {
@@ -150,11 +155,22 @@ std::shared_ptr<Pipeline> Versions::load_candidate(const FileVersions& disk,
     return candidate;
 }
 
-void Versions::withdraw_candidate() {
+void Versions::propose(const std::shared_ptr<Pipeline>& candidate) {
+    const std::scoped_lock lock(mutex_);
+    candidate_ = candidate;
+    has_candidate_ = candidate != nullptr;
+}
+
+void Versions::retire(std::shared_ptr<Pipeline> pipeline) {
+    const std::scoped_lock lock(mutex_);
+    if (pipeline) retired_.push_back(std::move(pipeline));
+}
+
+std::shared_ptr<Pipeline> Versions::withdraw_candidate() {
     std::unique_lock lock(mutex_);
     trial_ended_.wait(lock, [&] { return !on_trial_; });
     has_candidate_ = false;
-    if (candidate_) retired_.push_back(std::exchange(candidate_, nullptr));
+    return std::exchange(candidate_, nullptr);
 }
 
 bool Versions::free_retired() {
@@ -169,6 +185,7 @@ bool Versions::free_retired() {
 
 void Versions::try_candidate(std::size_t lane, std::span<const Frame> frames) {
     if (!has_candidate_) return;
+    const std::scoped_lock turn(turns_);
     std::unique_lock lock(mutex_);
     auto candidate = std::exchange(candidate_, nullptr);
     has_candidate_ = false;
@@ -210,6 +227,7 @@ bool Versions::roll_back(const std::string& reason) {
             failed_files_.emplace(file, stamp_of(file));
     }
     const auto snapshot = loader_.snapshot_of(std::move(earlier_.back()));
+    snapshot->settings = failed->snapshot().settings;
     earlier_.pop_back();
     try {
         std::shared_ptr<Pipeline> earlier = loader_.load(snapshot, failed.get());

@@ -3,6 +3,7 @@
 #include "core/hang_detector.hpp"
 #include "pipeline/reload/file_watcher.hpp"
 #include "pipeline/reload/version_loader.hpp"
+#include "pipeline/turns.hpp"
 
 #include <condition_variable>
 #include <thread>
@@ -31,6 +32,20 @@ public:
     /// From any thread: loads the files again even if they seem unchanged.
     void request_reload();
 
+    /// Whoever runs a version's scripts or changes the running version holds this meanwhile.
+    [[nodiscard]] Turns& turns() { return turns_; }
+    /// For whoever has the turn: the version that the next frame will try.
+    [[nodiscard]] std::shared_ptr<Pipeline> newest() const;
+
+    // These two load on the calling thread, which must not have the turn. They throw InputError,
+    // and then nothing has changed.
+
+    /// Loads the files as they are now. The next frame tries them.
+    void reload_now();
+    /// Loads the same files again, with these "STAGE.PARAM=VALUE" too. There is no trial, and no
+    /// rollback undoes the settings: they are the application's, not a version's.
+    void load_again(std::span<const std::string> settings);
+
     // These two are for the thread that submits frames.
 
     /// If a version is waiting, tries it on copies of `frames` on that idle lane, and lets it run
@@ -44,7 +59,9 @@ private:
     void watch_files();
     void attempt(bool forced);
     std::shared_ptr<Pipeline> load_candidate(const FileVersions& disk, const Pipeline& running);
-    void withdraw_candidate();
+    void propose(const std::shared_ptr<Pipeline>& candidate);
+    std::shared_ptr<Pipeline> withdraw_candidate();
+    void retire(std::shared_ptr<Pipeline> pipeline);
     bool free_retired();
 
     void run_from_now(std::shared_ptr<Pipeline> next, Running::Cause cause);
@@ -58,6 +75,13 @@ private:
     FileWatcher watcher_;
     /// The files of the versions before the running one, oldest first.
     std::vector<FileVersions> earlier_;
+
+    Turns turns_;
+
+    /// Held while a version loads, but for a rollback. It is taken before the turn.
+    std::mutex loading_;
+    /// What `reload_now` last read, which the watcher need not load a second time.
+    std::optional<Manifest> reloaded_files_;
 
     mutable std::mutex mutex_;
     std::condition_variable trial_ended_;

@@ -3,18 +3,20 @@
 import argparse
 import dataclasses
 import json
+import os
 import sys
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 from _kernhost import LibrarySearch
 
 from .._nvidia_libraries import CUBLAS, CUFFT, CURAND, CUSOLVER
-from . import libraries, system
+from . import board, libraries, paths, system
 from .findings import Finding
 from .isolation import CheckError, isolated
+from .self_test import self_test
 from .vector_addition import vector_addition
 
 
@@ -28,7 +30,8 @@ def attempt(name: str, check: Callable[..., Finding], *arguments: object) -> Fin
 def examine(root: Path) -> Iterator[Finding]:
     """The last finding is the vector addition's."""
     search = LibrarySearch(root)
-    yield from system.board(root)
+    yield from board.identity(root)
+    yield from board.speed_settings(root)
     yield from system.permissions(root)
     yield (driver := attempt("driver", libraries.driver, root))
     gpu = None
@@ -43,35 +46,58 @@ def examine(root: Path) -> Iterator[Finding]:
     for library in (CUBLAS, CUFFT, CUSOLVER, CURAND):
         yield attempt(library.title, libraries.math_library, search, library, gpu)
     yield attempt("FFmpeg", libraries.ffmpeg)
-    yield attempt("NVDEC", libraries.nvdec, search)
+    yield attempt("NVDEC", libraries.nvdec, search, board.recognised_board(root) is not None)
     yield attempt("NVENC", libraries.nvenc, search)
     yield attempt("ONNX Runtime CPU", libraries.onnx_runtime, search, False)
     yield attempt("ONNX Runtime GPU", libraries.onnx_runtime, search, True)
     yield attempt("TensorRT", libraries.tensorrt, search)
     yield attempt("C++ compiler", libraries.cpp_compiler)
     yield from system.python_environments(root)
+    yield attempt("memory", paths.memory_path)
+    yield attempt("video", paths.video_path)
     yield attempt("vector addition", vector_addition)
+
+
+def collect(findings: Iterable[Finding], quietly: bool) -> list[Finding]:
+    collected = []
+    for finding in findings:
+        collected.append(finding)
+        if not quietly:
+            print(finding, flush=True)
+    return collected
 
 
 def main() -> int:
     parser = argparse.ArgumentParser()
     parser.add_argument("--json", action="store_true")
+    parser.add_argument("--self-test", action="store_true")
+    parser.add_argument("--output", type=Path, default="kernhost-self-test.json")
     parser.add_argument("--root", type=Path, default="/", help='stands in for "/" in tests')
     options = parser.parse_args()
+    output: Path = options.output
+    if options.self_test and (output.is_dir() or not os.access(output.parent, os.W_OK)):
+        print(f"kernhost: error: the report cannot be written as {output}; use -o", file=sys.stderr)
+        return 2
 
     searched = LibrarySearch(options.root).folders()
-    findings = []
-    for finding in examine(options.root):
-        findings.append(finding)
-        if not options.json:
-            print(finding, flush=True)
+    findings = collect(examine(options.root), options.json)
     passed = findings[-1].status == "ok"
+    report: dict[str, object] = {"checks": list(map(dataclasses.asdict, findings))}
+    if options.self_test:
+        installed = {each.name for each in findings if each.status == "ok"}
+        tests = collect(self_test(installed), options.json)
+        passed = passed and all(each.status != "failed" for each in tests)
+        report["tests"] = list(map(dataclasses.asdict, tests))
+    text = json.dumps({"ok": passed, **report, "searched": searched}, indent=2)
     if options.json:
-        checks = [dataclasses.asdict(finding) for finding in findings]
-        print(json.dumps({"ok": passed, "checks": checks, "searched": searched}, indent=2))
+        print(text)
     else:
         print("\nLibraries were looked for in:")
         print(textwrap.indent("\n".join(searched) or "(none of the usual folders exists)", "  "))
+    if options.self_test:
+        output.write_text(text + "\n")
+        outcome = "passed" if passed else "FAILED"
+        print(f"kernhost: the self-test {outcome}; its report is {output}", file=sys.stderr)
     return 0 if passed else 1
 
 

@@ -4,14 +4,12 @@ import multiprocessing
 import signal
 from collections.abc import Callable
 
-PATIENCE_SECONDS = 120
-
 
 class CheckError(Exception):
     pass
 
 
-def isolated[Result](check: Callable[[], Result]) -> Result:
+def isolated[Result](check: Callable[[], Result], patience_seconds: int = 120) -> Result:
     """Raises CheckError with the cause. The caller must not have started CUDA."""
     forking = multiprocessing.get_context("fork")
     answers, child_end = forking.Pipe(duplex=False)
@@ -26,8 +24,8 @@ def isolated[Result](check: Callable[[], Result]) -> Result:
     child.start()
     child_end.close()
     try:
-        if not answers.poll(PATIENCE_SECONDS):
-            raise CheckError(f"there was no answer in {PATIENCE_SECONDS} seconds")
+        if not answers.poll(patience_seconds):
+            raise CheckError(f"there was no answer in {patience_seconds} seconds")
         result: Result | CheckError = answers.recv()
     except EOFError:
         child.join()

@@ -1,6 +1,7 @@
 """Checks that load libraries, through the host's own search and choice."""
 
 import ctypes
+import os
 import re
 import subprocess
 import sys
@@ -59,7 +60,7 @@ def nvrtc(search: LibrarySearch, gpu: Gpu | None) -> Finding:
     except Error as failure:
         # The folders are listed once, at the end of the report.
         detail = re.sub(r"folders:(\n  .*)+", "folders.", str(failure))
-        needed = gpu or "was not found" not in detail
+        needed = (gpu and "KERNHOST_APP" not in os.environ) or "was not found" not in detail
         return Finding("NVRTC", "failed" if needed else "absent", detail)
     version = cuda_version(number)
     if target == architecture:
@@ -94,9 +95,11 @@ def _driver_part(search: LibrarySearch, stem: str) -> tuple[str, str | None] | N
     return None
 
 
-def nvdec(search: LibrarySearch) -> Finding:
+def nvdec(search: LibrarySearch, is_jetson: bool) -> Finding:
     if found := _driver_part(search, "libnvcuvid"):
         return Finding("NVDEC", "ok", version=found[1], path=found[0])
+    if is_jetson:
+        return Finding("NVDEC", "absent", "a Jetson before Thor decodes through GStreamer instead")
     return Finding("NVDEC", "absent", "video is decoded on the CPU", remedy=_VIDEO_REMEDY)
 
 
@@ -131,14 +134,10 @@ def onnx_runtime(search: LibrarySearch, on_gpu: bool) -> Finding:
 
 
 def tensorrt(search: LibrarySearch) -> Finding:
-    wheels = [
-        file for folder in sys.path for file in Path(folder).glob("tensorrt_libs/libnvinfer.*")
-    ]
-    for path in [*map(str, wheels), *search.find("libnvinfer", "")]:
-        number = load(path, search).getInferLibVersion()
-        major, rest = divmod(number, 10000 if number >= 100000 else 1000)
-        return Finding("TensorRT", "ok", version=f"{major}.{rest // 100}.{rest % 100}", path=path)
-    return Finding("TensorRT", "absent", "only scripts that import tensorrt need it")
+    if not search.find("libnvinfer", "KERNHOST_TENSORRT"):
+        return Finding("TensorRT", "absent", "a Jetson needs it for models, and .engine files do")
+    path, version, adapter = search.tensorrt()
+    return Finding("TensorRT", "ok", f"through {adapter}", version, path)
 
 
 def cpp_compiler() -> Finding:

@@ -11,38 +11,16 @@ from pathlib import Path
 
 from .findings import Finding
 
-# By L4T release. Where the revision is unknown, the release still tells the major version.
-_JETPACK_MAJORS = {28: "3", 31: "4", 32: "4", 34: "5", 35: "5", 36: "6", 38: "7", 39: "7"}
-_JETPACKS = {"32.7": "4.6", "35.6": "5.1", "36.3": "6.0", "36.5": "6.2", "38.4": "7.1",
-             "39.2": "7.2"}  # fmt: skip
 _DEVICE_FILES = ("nvidiactl", "nvidia[0-9]*", "nvidia-uvm", "nvmap", "nvhost-ctrl-gpu",
                  "nvhost-gpu", "nvgpu/igpu*/ctrl", "dxg")  # fmt: skip
 _OUR_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
-def _text(file: Path) -> str:
+def text_of(file: Path) -> str:
     try:
         return file.read_text(errors="replace").strip("\0\n ")
     except OSError:
         return ""
-
-
-def board(root: Path) -> Iterator[Finding]:
-    model = _text(root / "proc/device-tree/model") or _text(root / "sys/class/dmi/id/product_name")
-    system = re.search(r'^PRETTY_NAME="?([^"\n]+)', _text(root / "etc/os-release"), re.M)
-    parts = [model, platform.machine(), system[1] if system else "", " ".join(platform.libc_ver())]
-    yield Finding("board", "ok", ", ".join(filter(None, parts)))
-
-    file = root / "etc/nv_tegra_release"
-    if not file.exists():
-        return
-    release = re.search(r"R(\d+) \(release\), REVISION: (\d+)([.\d]*)", _text(file))
-    if not release:
-        yield Finding("JetPack", "warning", "the file names no L4T release", path=str(file))
-        return
-    l4t = f"{release[1]}.{release[2]}"
-    jetpack = _JETPACKS.get(l4t) or _JETPACK_MAJORS.get(int(release[1]))
-    yield Finding("JetPack", "ok", f"L4T {l4t}{release[3]}", jetpack, str(file))
 
 
 def device_files(root: Path) -> list[Path]:
@@ -73,7 +51,9 @@ def permissions(root: Path) -> Iterator[Finding]:
 
 
 def kernel_module_version(root: Path) -> str | None:
-    version = re.search(r"NVRM.*?\s(\d+\.\d+[.\d]*)\s", _text(root / "proc/driver/nvidia/version"))
+    version = re.search(
+        r"NVRM.*?\s(\d+\.\d+[.\d]*)\s", text_of(root / "proc/driver/nvidia/version")
+    )
     return version[1] if version else None
 
 

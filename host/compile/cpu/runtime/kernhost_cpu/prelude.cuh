@@ -19,5 +19,9 @@
 #include "checks.cuh"
 #endif
 
+#ifdef __x86_64__
+typedef void compiled_for_x86_64; // The back end looks for this: it may have a cross compiler.
+#endif
+
 // The macros, typedefs and names in std that are common to both devices.
 #include <kernhost_prelude.h>

@@ -1,0 +1,1 @@
+"""`kernhost bench`: where a pipeline spends its time."""

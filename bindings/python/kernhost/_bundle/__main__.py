@@ -1,0 +1,172 @@
+"""`kernhost bundle`. The host has parsed the command line, and passes it on."""
+
+import argparse
+import logging
+import os
+import platform
+import re
+import signal
+import tempfile
+from pathlib import Path
+
+from _kernhost import InputError
+
+from .._boards import Board, Version
+from .._commands import log, run_command
+from . import absolute, kernels, wheels
+from .boards import find_board, find_runtime, processor_of
+from .gathering import Gathering, included_files
+from .host import Host
+from .kernels import Kind
+from .manifest import write_manifest
+from .pipeline_copy import PipelineCopy
+from .survey import Survey
+
+
+def _parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser()
+    for name in ("pipeline", "version", "target", "jetpack"):
+        parser.add_argument(f"--{name}")
+    for name in ("kernhost", "output", "runtime"):
+        parser.add_argument(f"--{name}", type=Path)
+    for name in ("model", "set", "include", "arch"):
+        parser.add_argument(f"--{name}", action="append", default=[])
+    for name in ("with-nvrtc", "with-gpu-runtime", "no-rehearsal", "quiet"):
+        parser.add_argument(f"--{name}", action="store_true")
+    options = parser.parse_args()
+    options.device = os.environ.get("KERNHOST_DEVICE", "").strip().lower() or "auto"
+    return options
+
+
+def _check(options: argparse.Namespace) -> None:
+    for_gpu = [name for name in ("arch", "with_nvrtc", "with_gpu_runtime") if vars(options)[name]]
+    for name in for_gpu:
+        option = f"--{name.replace('_', '-')}"
+        if options.device == "cpu":
+            raise InputError(f"{option} is for a GPU, but the device is cpu")
+        if options.target:
+            raise InputError(
+                f"{option} does not go with --target: the board names its GPU, and JetPack has "
+                "its own NVRTC and TensorRT (sudo apt install nvidia-jetpack)"
+            )
+    if options.jetpack is not None and not options.target:
+        raise InputError("--jetpack needs --target, as in --target jetson-orin")
+    for text in options.arch:
+        if not re.fullmatch(r"(sm_)?([3-9]\d|[1-9]\d\d)", text):
+            raise InputError(f"--arch {text}: name a GPU architecture, as in sm_87")
+
+    output: Path = options.output
+    if not output.parent.is_dir() or not os.access(output.parent, os.W_OK):
+        raise InputError(f"-o {output}: {output.parent} is not a folder that you can write")
+    if output.exists() and output.samefile(options.kernhost):
+        raise InputError(f"-o {output}: that is kernhost itself; choose another name")
+    if output.exists() and (
+        not output.is_file() or (output.stat().st_size and not processor_of(output))
+    ):
+        raise InputError(f"-o {output}: exists already, and is not a program to replace")
+
+
+def _choose_kinds(options: argparse.Namespace, board: Board | None) -> list[Kind]:
+    if options.device == "cpu":
+        return kernels.kinds_for_cpu(board)
+    if board:
+        return kernels.kinds_for_board(board)
+    if options.device == "auto" and not (options.arch or options.with_nvrtc):
+        return kernels.kinds_for_any_device()
+    return kernels.kinds_for_gpus(sorted({int(text.removeprefix("sm_")) for text in options.arch}))
+
+
+def _surveying_kind(options: argparse.Namespace, kinds: list[Kind]) -> Kind | None:
+    """The newest GPU's, which refuses least; any will do for a board that gets no kernels."""
+    gpus = [kind for kind in kinds if kind.form != "cpu"]
+    if not kinds and options.device != "cpu":
+        gpus = kernels.offers(75)
+    return max(gpus, key=lambda kind: kind.architecture, default=None)
+
+
+def _install(requirements: list[str], board: Board | None, site: Path, own_site: Path) -> Version:
+    """`own_site` gets builds for this machine, with which the scripts can be loaded here."""
+    here = [wheels.USUAL_GLIBC, wheels.NEWEST_GLIBC]
+    if requirements:
+        log.info("fetching %s", ", ".join(map(os.path.basename, requirements)))
+    if board is None:
+        return wheels.install(requirements, platform.machine(), here, site)
+    glibc = wheels.install(requirements, board.processor, [board.releases[0].glibc], site)
+    try:
+        wheels.install(requirements, platform.machine(), here[-1:], own_site)
+    except InputError as why:
+        log.warning(
+            "scripts cannot import them while being bundled, unless --site has them: %s", why
+        )
+    return glibc
+
+
+def _bundle(options: argparse.Namespace, work: Path) -> None:
+    host, app = Host(options.kernhost), work / "app"
+    app.mkdir()
+    overrides = [f"--{name}={each}" for name in ("model", "set") for each in vars(options)[name]]
+    board = find_board(options.target, options.jetpack) if options.target is not None else None
+    pipeline = PipelineCopy(host, options.pipeline, overrides)
+    included = included_files(options.include, pipeline.folder)
+    runtime = find_runtime(host, board, options.runtime, work)
+    kinds = _choose_kinds(options, board)
+
+    own_site = work / "site" if board else app / "site"
+    requirements = pipeline.requirements + [wheels.GPU_RUNTIME] * options.with_gpu_runtime
+    glibc = _install(requirements, board, app / "site", own_site)
+
+    survey = Survey(host, work, _surveying_kind(options, kinds), own_site)
+    gathering = Gathering(pipeline, survey, work / "mirror", absolute(options.output))
+    places = gathering.gather(overrides, included, rehearse=not options.no_rehearsal)
+    pipeline_file = gathering.lay_out(places, app / "files")
+    counts = kernels.precompile(host, survey.folder, kinds, app / "kernels")
+    if options.with_nvrtc:
+        wheels.add_nvrtc(kinds[0], app / "site")
+    for bytecode in list(app.rglob("__pycache__/*.pyc")):
+        bytecode.unlink()  # From loading the scripts here; it holds times and paths.
+
+    processor = board.processor if board else platform.machine()
+    for file in filter(Path.is_file, (app / "files").rglob("*")):
+        if (found := processor_of(file)) not in (None, processor):
+            log.warning("%s is built for %s, but the app is for %s", file.name, found, processor)
+    write_manifest(
+        app,
+        kernhost=options.version,
+        pipeline=str(pipeline_file),
+        device=options.device,
+        processor=processor,
+        glibc=".".join(map(str, glibc)),
+        board=board and board.name,
+        jetpack=[release.jetpack for release in board.releases] if board else [],
+        kernels=[
+            {
+                "target": kind.target,
+                "nvrtc": kernels.cuda_text(kind.nvrtc_version) if kind.nvrtc_version else None,
+                "modules": count,
+            }
+            for kind, count in counts.items()
+        ],
+    )
+    host.step("join", runtime, app, absolute(options.output))
+    log.info(
+        "wrote %s: %.1f MB, for %s with glibc %d.%d or later; %d files; kernels for %s",
+        *(options.output, options.output.stat().st_size / 1e6, processor, *glibc, len(places)),
+        ", ".join(map(str, counts)) or "no device",
+    )
+    versions = [kind.nvrtc_version for kind in counts if kind.nvrtc_version]
+    if versions and not board:
+        log.info("on a GPU, the app needs a driver for CUDA %d or later", min(versions) // 1000)
+
+
+def main() -> None:
+    options = _parse()
+    if options.quiet:
+        log.setLevel(logging.WARNING)
+    _check(options)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the folder is removed.
+    with tempfile.TemporaryDirectory(prefix="kernhost-bundle-") as work:
+        _bundle(options, Path(work).resolve())
+
+
+if __name__ == "__main__":
+    run_command(main)

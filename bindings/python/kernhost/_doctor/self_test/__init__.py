@@ -1,0 +1,34 @@
+"""`doctor --self-test`: the shipped kernels, the decoders and the model back ends."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from ..findings import Finding
+from ..isolation import CheckError, isolated
+from . import decoders, kernels, models
+
+# A Nano needs many minutes to build a TensorRT engine.
+_PATIENCE_SECONDS = 1800
+
+
+def _run(name: str, test: Callable[[], str]) -> Finding:
+    started = time.monotonic()
+    try:
+        detail = isolated(test, _PATIENCE_SECONDS)
+    except CheckError as failure:
+        return Finding(name, "failed", str(failure).strip())
+    return Finding(name, "ok", f"{detail} ({time.monotonic() - started:.1f} s)")
+
+
+def self_test(installed: set[str]) -> Iterator[Finding]:
+    """`installed` names the checks that have passed."""
+    for name, test in kernels.TESTS.items():
+        yield _run(f"test {name}", test)
+    for name, clip in decoders.CLIP_NAMES.items():
+        yield _run(f"test {name}", partial(decoders.check, clip))
+    back_ends = models.back_ends(installed)
+    for name, setting in back_ends.items():
+        yield _run(f"test {name}", partial(models.check, setting))
+    if not back_ends:
+        yield Finding("test models", "absent", "neither back end for a GPU is installed")

@@ -1,0 +1,36 @@
+"""The shipped model, on the generated scene, whose true boxes are known."""
+
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import kernhost as kh
+from kernhost.testing import Runner, scene
+
+from ..isolation import isolated
+from .references import expect, overlaps
+
+_PIPELINE = Path(sys.base_prefix).parent / "share/pipelines/detect.yaml"
+
+
+def back_ends(installed: set[str]) -> dict[str, str]:
+    """The value of KERNHOST_INFERENCE for each that the device can use."""
+    if "GPU" not in installed or isolated(lambda: kh.device().kind) == "cpu":
+        return {"ONNX Runtime": "onnxruntime"}
+    checks = {"ONNX Runtime GPU": "onnxruntime", "TensorRT": "tensorrt"}
+    return {name.removesuffix(" GPU"): each for name, each in checks.items() if name in installed}
+
+
+def check(setting: str) -> str:
+    os.environ["KERNHOST_INFERENCE"] = setting
+    picture, truth = scene()
+    found = Runner(_PIPELINE, check_replay=False).run(picture).detections
+    expect("the count of objects", len(found), len(truth))
+    boxes = np.array([each["box"] for each in found])
+    for true in truth:
+        shares = overlaps(np.array(true.box), boxes)
+        expect("an object's overlap with its box", shares.max(), 1, 0.3)
+        expect("its class", found[shares.argmax()]["class_id"], true.class_id)
+    return f"finds the scene's {len(truth)} objects"

@@ -1,0 +1,109 @@
+#include "app/bench.hpp"
+
+#include "core/json_text.hpp"
+#include "core/text.hpp"
+#include "device/open_device.hpp"
+#include "pipeline/run_trace.hpp"
+
+#include <algorithm>
+
+namespace kernhost {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+/// In the order of RunTrace::Step.
+constexpr std::array<std::string_view, 4> step_names = {"read", "submit", "wait", "write"};
+/// So that a pipeline with next to no work does not fill the memory with spans.
+constexpr std::size_t most_results = 100'000;
+
+class SourceListing final : public Sink {
+public:
+    explicit SourceListing(std::vector<std::string>& lines) : lines_(lines) {}
+
+    void start(std::span<const SourceSummary> sources) override {
+        for (const auto& source : sources) {
+            lines_.push_back(formatted(R"({{"name":{},"description":{},"rate":{},"live":{}}})",
+                                       json_string(source.name), json_string(source.description),
+                                       source.frame_rate, source.live));
+        }
+    }
+    void write(const FrameResult& /*result*/) override {}
+    void finish() override {}
+
+private:
+    std::vector<std::string>& lines_;
+};
+
+std::string span_json(const RunTrace::Span& span) {
+    std::vector<std::string> frames;
+    std::vector<std::string> stages;
+    for (const auto& [source, index] : span.frames) {
+        frames.push_back(formatted("[{},{}]", source, index));
+    }
+    for (const auto& [name, time] : span.stages) {
+        stages.push_back(
+            formatted("{}:[{},{}]", json_string(name), time.device_seconds, time.host_seconds));
+    }
+    return formatted(R"(["{}",{},{},{},[{}],{{{}}}])",
+                     step_names.at(static_cast<std::size_t>(span.step)),
+                     Seconds(span.start.time_since_epoch()).count(),
+                     Seconds(span.end.time_since_epoch()).count(), span.lane, joined(frames, ","),
+                     joined(stages, ","));
+}
+
+std::string setting_json(Job& job) {
+    const auto pipeline = job.versions().running();
+    const auto& context = job.context();
+    std::vector<std::string> stages;
+    std::vector<std::string> models;
+    for (const auto& stage : pipeline->stage_files()) stages.push_back(json_string(stage.name));
+    for (const auto& model : pipeline->models()) {
+        models.push_back(json_string(model->name()) + ":" +
+                         json_string(model->model().info().runtime));
+    }
+    return formatted(R"("device":{},"name":{},"mapped":{},"stages":[{}],"models":{{{}}})",
+                     json_string(device_label(context.device().info())),
+                     json_string(context.device().info().name), context.resources.maps_pictures,
+                     joined(stages), joined(models));
+}
+
+} // namespace
+
+int trace_pipeline(JobOptions options, double seconds, int descriptor) {
+    const bool writes = !options.overrides.outputs.empty();
+    JobPlan plan(std::move(options));
+    plan.require_sources();
+    // The file's own outputs may hold results that matter.
+    if (!writes) plan.endpoints = {.sources = plan.endpoints.sources};
+    RunControl control;
+    Job job(plan.options, {plan.endpoints, plan.piped}, control);
+
+    for (const std::string_view pass : {"throughput", "stages", "latency"}) {
+        std::optional<RunTrace::Time> first_result;
+        std::size_t results = 0;
+        RunTrace trace(pass == "stages", [&] {
+            if (!first_result) first_result = RunTrace::now();
+            if (RunTrace::now() - *first_result > Seconds(seconds) || ++results == most_results) {
+                control.stop = true;
+            }
+        });
+        std::vector<std::string> sources;
+        auto sinks = writes ? all_sinks(plan.spec) : std::vector<std::unique_ptr<Sink>>{};
+        sinks.push_back(std::make_unique<SourceListing>(sources));
+        job.change_feed({plan.options.feed.max_frames, pass == "latency", true});
+        control.stop = false;
+        control.trace = &trace;
+        job.run(sinks);
+        control.trace = nullptr;
+
+        std::vector<std::string> spans(trace.spans().size());
+        std::ranges::transform(trace.spans(), spans.begin(), span_json);
+        const auto line = formatted(R"({{"pass":"{}",{},"sources":[{}],"spans":[{}]}})", pass,
+                                    setting_json(job), joined(sources), joined(spans, ","));
+        write_all(descriptor, line + '\n', "the spans");
+    }
+    return 0;
+}
+
+} // namespace kernhost

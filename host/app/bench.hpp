@@ -1,0 +1,12 @@
+#pragma once
+
+#include "app/job.hpp"
+
+namespace kernhost {
+
+/// Runs the pipeline three times, for about `seconds` each: flat out, stage by stage, and at its
+/// sources' own rate. Writes a JSON line with the spans of each run to `descriptor`, which the
+/// package kernhost._bench makes into a report.
+int trace_pipeline(JobOptions options, double seconds, int descriptor);
+
+} // namespace kernhost

@@ -1,0 +1,114 @@
+#include "app/bundle/steps.hpp"
+
+#include "compile/precompiled.hpp"
+#include "compile/survey.hpp"
+#include "core/cache_folder.hpp"
+#include "core/json_text.hpp"
+#include "payload/archive.hpp"
+#include "payload/single_file.hpp"
+#include "pipeline/yaml_document.hpp"
+
+#include <unistd.h>
+
+namespace kernhost {
+namespace {
+
+std::string script_json(const ScriptSpec& script) {
+    std::vector<std::string> settings;
+    for (const auto& [name, param] : script.params) {
+        if (param.origin.starts_with("--set "))
+            settings.push_back(json_string(name) + ":" + param.json);
+    }
+    return formatted(R"({{"name":{},"file":{},"settings":{{{}}}}})", json_string(script.name),
+                     json_string(script.file.native()), joined(settings));
+}
+
+std::string model_json(const ModelSpec& model) {
+    const std::map<Precision, std::string_view> names{
+        {Precision::fp32, "fp32"}, {Precision::tf32, "tf32"}, {Precision::fp16, "fp16"}};
+    return formatted(R"({{"file":{},"precision":"{}"}})", json_string(model.file.native()),
+                     names.at(model.precision));
+}
+
+void describe(JobOptions options) {
+    options.previews = true; // So that --set reaches the drawing.
+    JobPlan plan(std::move(options));
+    auto& spec = plan.spec;
+    if (!plan.piped.empty()) {
+        throw InputError("{}: a pipeline to bundle must be a file", spec.file.string());
+    }
+    std::string document = "null";
+    if (lower_case(spec.file.extension().native()) != ".py") {
+        const YamlDocument yaml(spec.file, *spec.snapshot->read(spec.file));
+        document = yaml.json(yaml.root());
+    }
+    std::vector<std::string> scripts;
+    std::vector<std::string> models;
+    for (const auto* script : spec.scripts()) scripts.push_back(script_json(*script));
+    for (const auto& model : spec.models) models.push_back(model_json(model));
+    write_all(STDOUT_FILENO,
+              formatted(R"({{"file":{},"document":{},"scripts":[{}],"models":[{}]}})",
+                        json_string(spec.file.native()), document, joined(scripts), joined(models)),
+              "stdout");
+}
+
+/// Prints a JSON line for each source that fails, since `bundle` decides whether that matters.
+void compile(const fs::path& survey, const fs::path& folder, const DeviceInfo& target, bool as_ptx,
+             const python::Settings& settings) {
+    const Compiler compiler(target, LibrarySearch(settings.sites), cache_folder());
+    auto sources = noted_sources(survey);
+    sources.push_back(resolve_includes(DeviceCopies::source(), {}, FileNames::without_folders));
+    for (const auto& source : sources) {
+        try {
+            precompile(compiler, source, target, as_ptx, folder);
+        } catch (const Error& error) {
+            const bool in_source = dynamic_cast<const CompileError*>(&error) != nullptr;
+            const auto& origin = source.origins.front();
+            const auto line =
+                formatted(R"({{"place":{},"in_source":{},"message":{}}})",
+                          json_string(formatted("{}:{}", origin.file, origin.first_line)),
+                          in_source, json_string(error.what()));
+            write_all(STDOUT_FILENO, line + '\n', "stdout");
+        }
+    }
+}
+
+template <class Use> void with_runtime(const fs::path& path, const Use& use) {
+    try {
+        const payload::SingleFile file(path);
+        file.runtime().verify();
+        use(file.runtime());
+    } catch (const payload::DamageError& damage) {
+        throw InputError("{} is damaged, or is not kernhost's single file: {}", path.string(),
+                         std::string_view(damage.what()));
+    }
+}
+
+} // namespace
+
+int run_bundle_step(std::span<const std::string> words, JobOptions options) {
+    const auto is = [&](std::string_view step, std::size_t values) {
+        return words.size() == values + 1 && words[0] == step;
+    };
+    if (is("describe", 1)) {
+        options.pipeline = words[1];
+        describe(std::move(options));
+    } else if (is("compile", 4)) {
+        const DeviceInfo target{.kind = words[3] == "cpu" ? DeviceKind::cpu : DeviceKind::cuda,
+                                .architecture = std::stoi(words[4])};
+        compile(words[1], words[2], target, words[3] == "ptx", resolve_settings(options.host));
+    } else if (is("unpack", 2)) {
+        with_runtime(words[1], [&](const payload::Part& runtime) {
+            payload::unpack_archive(runtime.archive, words[2]);
+        });
+    } else if (is("join", 3)) {
+        with_runtime(words[1], [&](const payload::Part& runtime) {
+            payload::write_bundle(words[3], runtime, words[2]);
+        });
+    } else {
+        throw InputError("{} is for `kernhost bundle` alone", bundle_step_command);
+    }
+    return 0;
+}
+
+} // namespace kernhost

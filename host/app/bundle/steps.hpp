@@ -1,0 +1,17 @@
+#pragma once
+
+#include "app/job.hpp"
+
+namespace kernhost {
+
+/// The command by which the package kernhost._bundle has the host do its parts of the work:
+///
+///     describe PIPELINE                          prints the pipeline, as overridden, in JSON
+///     compile SURVEY FOLDER FORM ARCH            FORM is cpu, cubin or ptx
+///     unpack FILE FOLDER                         a single file's runtime
+///     join RUNTIME APP_FOLDER BUNDLE
+constexpr std::string_view bundle_step_command = "bundle-step";
+
+int run_bundle_step(std::span<const std::string> words, JobOptions options);
+
+} // namespace kernhost

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "media/source.hpp"
+#include "pipeline/frame.hpp"
+
+#include <functional>
+
+namespace kernhost {
+
+/// Where a run gets one source's frames, numbered from 0.
+class Feed : Immovable {
+public:
+    virtual ~Feed() = default;
+
+    [[nodiscard]] virtual const SourceSummary& summary() const = 0;
+    /// Whether its frames come when they come, so that it cannot wait for another feed to end.
+    [[nodiscard]] virtual bool needs_own_reader() const = 0;
+
+    /// Empty at the end, or once `stopping` is true.
+    virtual std::optional<Frame> next(const std::function<bool()>& stopping) = 0;
+    /// One of a live source's frames was dropped, and gave up its number.
+    virtual void note_drop() {}
+
+    // These two from any thread.
+
+    /// Ends a `next` that is waiting for a frame.
+    virtual void interrupt() = 0;
+    [[nodiscard]] virtual SourceHealth health() const { return {}; }
+};
+
+} // namespace kernhost
