@@ -1,4 +1,4 @@
-"""Assembles BUILD/runtime and packs it into BUILD/kernhost. Run by cmake/runtime.cmake."""
+"""Assembles BUILD/runtime and packs it into one file. Run by cmake/runtime.cmake."""
 
 import argparse
 import fcntl
@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 from elf import BuildError, ElfTools
+from portability import check_portable
 from third_party import SITE_PACKAGES, ThirdParty
 from trees import compile_bytecode, copy_tree, mirror
 
@@ -17,9 +18,10 @@ SIZE_LIMIT = 45_000_000
 SLOW_LEVEL = "19"
 FAST_LEVEL = "6"
 SOURCE = Path(__file__).resolve().parents[2]
-# Besides the toolchain and FFmpeg, whose folders are named after their recipes.
+# Besides the toolchain and the libraries, whose folders are named after their recipes.
 THIRD_PARTY_INPUTS = (
     "cmake/runtime/elf.py",
+    "cmake/runtime/glibc_floor.py",
     "cmake/runtime/third_party.py",
     "cmake/runtime/trees.py",
     "host/payload/archive.hpp",
@@ -29,7 +31,7 @@ THIRD_PARTY_INPUTS = (
 
 def cached_third_party(third_party: ThirdParty, packer: Path, cache: Path) -> Path:
     """A folder with `tree` and `archive`, made once: compressing it well takes a minute."""
-    key = hashlib.sha256(f"{third_party.toolchain.name} {third_party.ffmpeg.name}".encode())
+    key = hashlib.sha256(str(third_party).replace(str(cache), "").encode())
     key.update(SLOW_LEVEL.encode())
     for name in THIRD_PARTY_INPUTS:
         key.update((SOURCE / name).read_bytes())
@@ -50,6 +52,8 @@ def cached_third_party(third_party: ThirdParty, packer: Path, cache: Path) -> Pa
 def lay_out_own_part(options: argparse.Namespace, elf: ElfTools, root: Path) -> None:
     elf.install(options.library, root / "lib/libkernhost.so", "$ORIGIN/../bundled/lib")
     elf.install(options.python, root / "bundled/bin/python3", None)
+    for adapter in options.adapter:
+        elf.install(adapter, root / "lib/tensorrt" / adapter.name, None)
     for entry in options.folder:
         source, target = entry.split("=")
         if (SOURCE / source).exists():
@@ -59,7 +63,9 @@ def lay_out_own_part(options: argparse.Namespace, elf: ElfTools, root: Path) -> 
 
 def assemble(options: argparse.Namespace) -> None:
     elf = ElfTools(options.tool_prefix)
-    third_party = ThirdParty(options.toolchain, options.ffmpeg, elf)
+    third_party = ThirdParty(
+        options.toolchain, options.libraries, options.ffmpeg, options.from_source, elf
+    )
     cached = cached_third_party(third_party, options.packer, options.cache)
 
     work = options.build / "packing"
@@ -70,6 +76,9 @@ def assemble(options: argparse.Namespace) -> None:
     if needed := elf.needed(work / "launcher"):
         raise BuildError(f"the launcher may need only glibc, but needs {', '.join(needed)}")
 
+    for tree in (cached / "tree", work):
+        check_portable(elf, tree, like=work / "launcher")
+
     file = work / "kernhost"
     archives = [cached / "archive", work / "archive"]
     subprocess.run([options.packer, "archive", archives[1], work / "tree", FAST_LEVEL], check=True)
@@ -79,22 +88,16 @@ def assemble(options: argparse.Namespace) -> None:
         raise BuildError(f"the file has {size:,} bytes, over the limit of {SIZE_LIMIT:,}")
     mirror([cached / "tree", work / "tree"], options.build / "runtime")
     file.chmod(0o755)
-    file.replace(options.build / "kernhost")
+    file.replace(options.output)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in (
-        "build",
-        "cache",
-        "toolchain",
-        "ffmpeg",
-        "library",
-        "launcher",
-        "python",
-        "packer",
-    ):
+    paths = "output build cache toolchain libraries ffmpeg library launcher python packer"
+    for name in paths.split():
         parser.add_argument(f"--{name}", type=Path, required=True)
+    parser.add_argument("--from-source", type=Path)
+    parser.add_argument("--adapter", type=Path, action="append", default=[])
     parser.add_argument("--tool-prefix", required=True)
     parser.add_argument(
         "--folder",

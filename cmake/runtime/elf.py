@@ -43,7 +43,7 @@ class ElfTools:
 
     def check_self_contained(self, tree: Path, libraries: Path) -> None:
         """Every file under `tree` may load only glibc, its neighbours and `libraries`."""
-        for file in filter(_is_elf, files_under(tree)):
+        for file in elf_files_under(tree):
             if self.dynamic_entries(file, "RUNPATH"):
                 raise BuildError(f"{file} has a RUNPATH, which LD_LIBRARY_PATH would override")
             folders = [libraries]
@@ -71,6 +71,10 @@ def forget_prefix(file: Path, prefix: Path) -> None:
             file.read_bytes(),
         )
     )
+
+
+def elf_files_under(tree: Path) -> list[Path]:
+    return [file for file in files_under(tree) if _is_elf(file)]
 
 
 def _is_elf(file: Path) -> bool:

@@ -4,8 +4,10 @@ import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from elf import BuildError, ElfTools, forget_prefix
+from glibc_floor import lower_glibc_floor
 from trees import compile_bytecode, copy_file, copy_tree
 
 PYTHON = f"python{sys.version_info.major}.{sys.version_info.minor}"
@@ -72,15 +74,19 @@ SSLContext.set_default_verify_paths = _set_default_verify_paths
 @dataclass(frozen=True)
 class ThirdParty:
     toolchain: Path
+    libraries: Path
+    """The conda prefix for the file's processor: the toolchain itself, unless cross-building."""
     ffmpeg: Path
+    from_source: Path | None
+    """What a cross build compiles in place of conda packages."""
     elf: ElfTools
 
     def lay_out(self, root: Path) -> None:
         bundled = root / "bundled"
         self._add_python(bundled)
-        copy_tree(self.toolchain / "wheels/bundled", root / SITE_PACKAGES, UNWANTED_IN_WHEELS)
+        copy_tree(self.libraries / "wheels/bundled", root / SITE_PACKAGES, UNWANTED_IN_WHEELS)
         copy_file(
-            self.toolchain / "wheels/bundled" / NEEDED_BY_NUMPY_TESTING,
+            self.libraries / "wheels/bundled" / NEEDED_BY_NUMPY_TESTING,
             root / SITE_PACKAGES / NEEDED_BY_NUMPY_TESTING,
         )
         self._add_libraries(bundled)
@@ -90,25 +96,27 @@ class ThirdParty:
 
     def _add_python(self, bundled: Path) -> None:
         library = bundled / STANDARD_LIBRARY
-        copy_tree(self.toolchain / STANDARD_LIBRARY, library, UNWANTED_MODULES)
-        for module in (self.toolchain / STANDARD_LIBRARY / "lib-dynload").glob("*.so"):
+        copy_tree(self.libraries / STANDARD_LIBRARY, library, UNWANTED_MODULES)
+        for module in (self.libraries / STANDARD_LIBRARY / "lib-dynload").glob("*.so"):
             if not module.name.startswith(tuple(UNWANTED_EXTENSIONS)):
                 self.elf.install(module, library / "lib-dynload" / module.name, "$ORIGIN/../..")
         # Packages such as Triton compile against the headers as they run.
-        copy_tree(self.toolchain / "include" / PYTHON, bundled / "include" / PYTHON, ["internal"])
+        copy_tree(self.libraries / "include" / PYTHON, bundled / "include" / PYTHON, ["internal"])
         copy_tree(self.toolchain / "share/zoneinfo", bundled / "share/zoneinfo", ["build"])
         copy_file(self.toolchain / "ssl/cacert.pem", bundled / "ssl/cacert.pem")
 
         (settings,) = library.glob("_sysconfigdata_*.py")
-        text = settings.read_text().replace(f" -B {self.toolchain}/compiler_compat", "")
-        settings.write_text(text.replace(str(self.toolchain), "@prefix@") + SYSCONFIG_ENDING)
+        text = settings.read_text().replace(f" -B {self.libraries}/compiler_compat", "")
+        settings.write_text(text.replace(str(self.libraries), "@prefix@") + SYSCONFIG_ENDING)
         with (library / "ssl.py").open("a") as ssl:
             ssl.write(SSL_ENDING)
 
     def _add_libraries(self, bundled: Path) -> None:
         folder = bundled / "lib"
-        (onnxruntime,) = self.toolchain.glob("wheels/onnxruntime/*/capi/libonnxruntime.so.*")
-        self.elf.set_rpath(copy_file(onnxruntime, folder / "libonnxruntime.so.1"), "$ORIGIN")
+        (onnxruntime,) = self.libraries.glob("wheels/onnxruntime/*/capi/libonnxruntime.so.*")
+        onnxruntime = copy_file(onnxruntime, folder / "libonnxruntime.so.1")
+        lower_glibc_floor(onnxruntime)
+        self.elf.set_rpath(onnxruntime, "$ORIGIN")
 
         wanted = [f"lib{PYTHON}.so.1.0", "libstdc++.so.6", "libgcc_s.so.1", "libmosquitto.so.1"]
         for part in ("avformat", "avcodec", "swscale", "avutil"):
@@ -119,12 +127,15 @@ class ThirdParty:
             target = folder / wanted.pop()
             if target.exists():
                 continue
-            if (self.ffmpeg / "lib" / target.name).exists():
-                self.elf.install(self.ffmpeg / "lib" / target.name, target, "$ORIGIN")
-            else:
-                self.elf.install(self.toolchain / "lib" / target.name, target, "$ORIGIN")
-                forget_prefix(target, self.toolchain)
+            self.elf.install(self._find_library(target.name), target, "$ORIGIN")
+            forget_prefix(target, self.libraries)
             wanted += self.elf.needed(target)
+
+    def _find_library(self, name: str) -> Path:
+        for prefix in filter(None, (self.ffmpeg, self.from_source, self.libraries)):
+            if (prefix / "lib" / name).exists():
+                return prefix / "lib" / name
+        raise BuildError(f"the runtime needs {name}, which is not in {self.libraries}/lib")
 
     def _add_licences(self, folder: Path) -> None:
         index = [
@@ -135,21 +146,30 @@ class ThirdParty:
         ]
         copy_file(self.ffmpeg / "COPYING.LGPLv2.1", folder / "ffmpeg/COPYING.LGPLv2.1")
         for name in ("LICENSE", "ThirdPartyNotices.txt"):
-            source = self.toolchain / "wheels/onnxruntime/onnxruntime" / name
+            source = self.libraries / "wheels/onnxruntime/onnxruntime" / name
             copy_file(source, folder / "onnxruntime" / name)
         for name in ("libgcc", "libstdcxx"):
             copy_tree(self.toolchain / "share/licenses/libstdc++", folder / name)
 
-        records = (
-            json.loads(file.read_text()) for file in self.toolchain.glob("conda-meta/*.json")
-        )
-        packages = {record["name"]: record for record in records}
-        for name in sorted(CONDA_PACKAGES):
+        names = set(CONDA_PACKAGES)
+        if self.from_source:
+            copy_tree(self.from_source / "licenses", folder)
+            built = (folder / "INDEX.txt").read_text().splitlines()
+            names -= {line.split()[0] + ending for line in built for ending in ("", "-static")}
+            index += built
+
+        packages = _conda_packages(self.toolchain) | _conda_packages(self.libraries)
+        for name in sorted(names):
             package = packages[name]
             index.append(f"{name} {package['version']}: {package['license']}")
             info = Path(package["extracted_package_dir"]) / "info"
             if not info.exists():
-                raise BuildError(f"{info} is gone; delete {self.toolchain} and build again")
+                raise BuildError(f"{info} is gone; delete {self.toolchain} and {self.libraries}")
             if (info / "licenses").exists():
                 copy_tree(info / "licenses", folder / name)
         (folder / "INDEX.txt").write_text("\n".join(index) + "\n")
+
+
+def _conda_packages(prefix: Path) -> dict[str, Any]:
+    records = (json.loads(file.read_text()) for file in prefix.glob("conda-meta/*.json"))
+    return {record["name"]: record for record in records}

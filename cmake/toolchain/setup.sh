@@ -1,9 +1,14 @@
 # Sourced by ./dev. Makes the toolchain in the user's cache, under a name that follows the pins.
 
+short_hash() {
+    sha256sum | cut -c1-12
+}
+
 KERNHOST_DEV_CACHE=${KERNHOST_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kernhost-dev}
-KERNHOST_TOOLCHAIN=$KERNHOST_DEV_CACHE/toolchain-$(cat cmake/toolchain/*.txt | sha256sum | cut -c1-12)
-KERNHOST_TEST_SERVERS=$KERNHOST_DEV_CACHE/servers-$(sha256sum <tests/servers.txt | cut -c1-12)
-export KERNHOST_DEV_CACHE KERNHOST_TOOLCHAIN KERNHOST_TEST_SERVERS
+KERNHOST_TOOLCHAIN=$KERNHOST_DEV_CACHE/toolchain-$(cat cmake/toolchain/*.txt | short_hash)
+KERNHOST_TEST_SERVERS=$KERNHOST_DEV_CACHE/servers-$(short_hash <tests/servers.txt)
+KERNHOST_TEST_LIBRARIES=$KERNHOST_DEV_CACHE/test-libraries-$(short_hash <tests/libraries.txt)
+export KERNHOST_DEV_CACHE KERNHOST_TOOLCHAIN KERNHOST_TEST_SERVERS KERNHOST_TEST_LIBRARIES
 
 micromamba_url=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.3-0/micromamba-linux-64
 micromamba_sha256=9496f94a8b78c536573c93d946ec9bba74bd9ff79ee55aaa4b546e30db8f511b
@@ -26,7 +31,7 @@ fetch_micromamba() {
     mv "$partial" "$1"
 }
 
-# usage: make_environment PREFIX PACKAGE_LIST
+# usage: make_environment PREFIX PACKAGE_LIST [INSTALLER_OPTION...]
 make_environment() {
     local installer
     installer=$(command -v micromamba || command -v mamba || command -v conda || true)
@@ -36,30 +41,43 @@ make_environment() {
     fi
     rm -rf "$1"
     CONDA_PKGS_DIRS=$KERNHOST_DEV_CACHE/packages "$installer" create --yes --quiet --prefix "$1" \
-        --override-channels --channel conda-forge --file "$2"
+        --override-channels --channel conda-forge --file "$2" "${@:3}"
+}
+
+pip_install() {
+    "$KERNHOST_TOOLCHAIN/bin/python" -I -m pip install --quiet --no-deps --only-binary=:all: \
+        --root-user-action=ignore "$@"
+}
+
+# usage: install_wheels PREFIX PROCESSOR
+install_wheels() {
+    for group in bundled onnxruntime tests; do
+        pip_install --no-compile --platform "manylinux2014_$2" --platform "manylinux_2_27_$2" \
+            --target "$1/wheels/$group" -r "cmake/toolchain/$group.txt"
+    done
+}
+
+# usage: make_once DESCRIPTION FOLDER COMMAND...
+make_once() {
+    mkdir -p "$KERNHOST_DEV_CACHE"
+    (
+        flock 9
+        [ ! -f "$2/.complete" ] || exit 0
+        echo "dev: making $1 in $2 (once)" >&2
+        "${@:3}"
+        touch "$2/.complete"
+    ) 9>"$2.lock"
 }
 
 make_toolchain() {
     [ "$(uname -sm)" = "Linux x86_64" ] || fail "the build runs on x86-64 Linux, not on $(uname -sm)"
-    echo "dev: making the toolchain in $KERNHOST_TOOLCHAIN (once)" >&2
     CONDA_OVERRIDE_GLIBC=2.17 make_environment "$KERNHOST_TOOLCHAIN" cmake/toolchain/conda-linux-64.txt
-
-    local pip=("$KERNHOST_TOOLCHAIN/bin/python" -I -m pip install --quiet --no-deps
-        --only-binary=:all: --root-user-action=ignore)
-    "${pip[@]}" -r cmake/toolchain/linters.txt
-    for group in bundled onnxruntime tests; do
-        "${pip[@]}" --no-compile --platform manylinux2014_x86_64 --platform manylinux_2_27_x86_64 \
-            --target "$KERNHOST_TOOLCHAIN/wheels/$group" -r "cmake/toolchain/$group.txt"
-    done
-    touch "$KERNHOST_TOOLCHAIN/.complete"
+    pip_install -r cmake/toolchain/linters.txt
+    install_wheels "$KERNHOST_TOOLCHAIN" x86_64
 }
 
 activate_toolchain() {
-    mkdir -p "$KERNHOST_DEV_CACHE"
-    (
-        flock 9
-        [ -f "$KERNHOST_TOOLCHAIN/.complete" ] || make_toolchain
-    ) 9>"$KERNHOST_DEV_CACHE/.lock"
+    make_once "the toolchain" "$KERNHOST_TOOLCHAIN" make_toolchain
     # The caller's build settings must not leak into a file that has to run anywhere.
     unset CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH LIBRARY_PATH PYTHONHOME PYTHONPATH
     export PATH=$KERNHOST_TOOLCHAIN/bin:$PATH
@@ -70,11 +88,22 @@ activate_toolchain() {
 }
 
 install_test_servers() {
-    (
-        flock 9
-        [ ! -f "$KERNHOST_TEST_SERVERS/.complete" ] || exit 0
-        echo "dev: installing the test servers in $KERNHOST_TEST_SERVERS (once)" >&2
-        make_environment "$KERNHOST_TEST_SERVERS" tests/servers.txt
-        touch "$KERNHOST_TEST_SERVERS/.complete"
-    ) 9>"$KERNHOST_DEV_CACHE/.servers.lock"
+    make_once "the test servers" "$KERNHOST_TEST_SERVERS" make_environment "$KERNHOST_TEST_SERVERS" tests/servers.txt
+}
+
+make_test_libraries() {
+    local folder installer package
+    grep -v '^#' tests/libraries.txt | while read -r folder installer package; do
+        if [ "$installer" = pip ]; then
+            pip_install --upgrade --target "$KERNHOST_TEST_LIBRARIES/$folder" "$package"
+        else
+            mkdir -p "$KERNHOST_TEST_LIBRARIES"
+            echo "$package" >"$KERNHOST_TEST_LIBRARIES/$folder.txt"
+            make_environment "$KERNHOST_TEST_LIBRARIES/$folder" "$KERNHOST_TEST_LIBRARIES/$folder.txt" --no-deps
+        fi
+    done
+}
+
+install_test_libraries() {
+    make_once "the libraries for tests" "$KERNHOST_TEST_LIBRARIES" make_test_libraries
 }

@@ -1,0 +1,17 @@
+# For `./dev sanitize`: the embedding cases, on a checked library in a runtime folder of its own.
+# That folder borrows everything else from the ordinary build's.
+
+set(runtime "${PROJECT_BINARY_DIR}/runtime")
+set_target_properties(kernhost_library PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${runtime}/lib")
+file(MAKE_DIRECTORY "${runtime}" "${PROJECT_BINARY_DIR}/cases")
+foreach(part bundled share)
+  file(CREATE_LINK "../../runtime/${part}" "${runtime}/${part}" SYMBOLIC)
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/tests/embedding/*.cpp")
+add_executable(embedding_cases ${sources})
+target_include_directories(embedding_cases PRIVATE "${PROJECT_SOURCE_DIR}/host/include")
+target_link_libraries(embedding_cases PRIVATE kernhost_library Threads::Threads)
+add_test(NAME embedding COMMAND embedding_cases WORKING_DIRECTORY "${PROJECT_BINARY_DIR}/cases")
+# The interpreter is never finalised, so all that it holds would count as leaked.
+set_tests_properties(embedding PROPERTIES ENVIRONMENT "KERNHOST_DEVICE=cpu;ASAN_OPTIONS=detect_leaks=0")
