@@ -26,6 +26,16 @@ def server_program(name):
     pytest.skip(f"{name} is not installed; ./dev test installs it")
 
 
+def installed_library(folder, pattern):
+    """A file from one of the packages in tests/libraries.txt. Skips the test if it is absent."""
+    found = sorted(
+        Path(os.environ.get("KERNHOST_TEST_LIBRARIES", "/nowhere"), folder).rglob(pattern)
+    )
+    if not found:
+        pytest.skip(f"{folder} is not installed; ./dev test installs it")
+    return found[0]
+
+
 def free_port(kind=socket.SOCK_STREAM):
     with socket.socket(type=kind) as probe:
         probe.bind((LOOPBACK, 0))

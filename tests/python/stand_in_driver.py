@@ -12,7 +12,9 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 def build_library(source, library, *options):
     compiler = os.environ.get("KERNHOST_CXX", "c++")
-    subprocess.run([compiler, "-shared", "-fPIC", source, "-o", library, *options], check=True)
+    language = "-xc" if source.suffix == ".c" else "-xc++"
+    arguments = ["-shared", "-fPIC", language, source, "-xnone", "-o", library, *options]
+    subprocess.run([compiler, *arguments], check=True)
     return library
 
 

@@ -8,9 +8,12 @@ from pathlib import Path
 import pytest
 
 import _kernhost
-from kernhost._doctor import libraries, system
+from bundles import old_nvrtc
+from kernhost._doctor import board, libraries, system
 from kernhost._doctor.libraries import Gpu
+from kernhost._doctor.self_test import kernels
 from kernhost._nvidia_libraries import CUBLAS
+from stand_in_driver import stand_in_gpu_fixture, stand_in_library_fixture  # noqa: F401
 
 NVRTC = """
 int nvrtcVersion(int* major, int* minor) {{ *major = {}; *minor = {}; return 0; }}
@@ -149,7 +152,11 @@ def test_nvrtc_against_the_gpu(root, monkeypatch, nvrtc, architecture, driver, s
 @pytest.mark.parametrize(
     ("release", "jetpack", "detail"),
     [
-        ("# R32 (release), REVISION: 7.6, GCID: 38171779, BOARD: t210ref", "4.6", "L4T 32.7.6"),
+        (
+            "# R32 (release), REVISION: 7.6, GCID: 38171779, BOARD: t210ref",
+            "4.6",
+            "L4T 32.7.6, which comes with CUDA 10.2, TensorRT 8.2",
+        ),
         ("# R36 (release), REVISION: 9.1, GCID: 1, BOARD: generic", "6", "L4T 36.9.1"),
         ("# R50 (release), REVISION: 1.0", None, "L4T 50.1.0"),
         ("", None, "the file names no L4T release"),
@@ -158,9 +165,62 @@ def test_nvrtc_against_the_gpu(root, monkeypatch, nvrtc, architecture, driver, s
 def test_board_and_jetpack(root, release, jetpack, detail):
     put(root, "etc/nv_tegra_release", release)
     put(root, "proc/device-tree/model", "NVIDIA Jetson Nano\0")
-    board, found = system.board(root)
-    assert board.detail.startswith("NVIDIA Jetson Nano, ")
+    machine, found = board.identity(root)
+    assert machine.detail.startswith("NVIDIA Jetson Nano, ")
     assert (found.version, found.detail) == (jetpack, detail)
+
+
+@pytest.mark.parametrize(
+    ("chip", "l4t", "name", "jetpack"),
+    [
+        (210, "32 7", "jetson-nano", "4.6"),
+        (186, "32 7", "jetson-tx2", "4.6"),
+        (194, "35 6", "jetson-xavier", "5.1"),
+        (234, "36 5", "jetson-orin", "6.2"),
+        (264, "38 4", "jetson-thor", "7.1"),
+    ],
+)
+def test_each_jetson_is_recognised(root, chip, l4t, name, jetpack):
+    put(root, "proc/device-tree/compatible", f"nvidia,p0000\0nvidia,tegra{chip}\0")
+    put(root, "etc/nv_tegra_release", "# R{} (release), REVISION: {}.0".format(*l4t.split()))
+    _, profile, release = board.identity(root)
+    assert (profile.version, release.version) == (name, jetpack)
+    assert f"--target {name}" in profile.detail
+
+
+def test_the_power_mode_and_the_clocks(root):
+    assert list(board.speed_settings(root)) == []
+    put(root, "var/lib/nvpmodel/status", "pmode:0001 fmode:quiet")
+    modes = "# < POWER_MODEL ID=id NAME=name >\n< POWER_MODEL ID=0 NAME=MAXN >\n"
+    put(root, "etc/nvpmodel.conf", modes + "< POWER_MODEL ID=1 NAME=15W >")
+    for which, megahertz in [("min", 306), ("cur", 408), ("max", 624)]:
+        put(root, f"sys/class/devfreq/17000000.gpu/{which}_freq", f"{megahertz}000000\n")
+        put(root, f"sys/class/devfreq/15480000.nvdec/{which}_freq", "1")
+        put(root, f"sys/devices/system/cpu/cpu0/cpufreq/scaling_{which}_freq", "1510400")
+    mode, clocks = board.speed_settings(root)
+    assert (mode.detail, "0 is MAXN" in mode.remedy) == ("15W (mode 1)", True)
+    assert clocks.detail == "GPU 408 of 624 MHz, CPU 1510 of 1510 MHz"
+    assert "jetson_clocks" in clocks.remedy
+
+
+def test_the_self_test_passes_and_writes_its_report(command, device, tmp_path):
+    text = command("doctor", "--self-test", "--device", device).stdout
+    report = json.loads((tmp_path / "kernhost-self-test.json").read_text())
+    statuses = {each["name"]: each["status"] for each in report["tests"]}
+    assert {"test detect", "test segment", "test HEVC", "test ONNX Runtime"} <= statuses.keys()
+    assert (report["ok"], set(statuses.values())) == (True, {"ok"})
+    assert f"H.264 is decoded {'in software' if device == 'cpu' else 'on NVDEC'}" in text
+
+
+def test_the_self_test_fails_on_a_gpu_that_computes_nothing(command, stand_in_gpu):
+    env = stand_in_gpu.env() | {"KERNHOST_NVRTC": old_nvrtc("12.6"), "KERNHOST_SITE": ""}
+    done = command("doctor", "--self-test", "--json", "-o", "report.json", env=env, status=1)
+    failed = {
+        each["name"] for each in json.loads(done.stdout)["tests"] if each["status"] == "failed"
+    }
+    assert failed == {f"test {name}" for name in kernels.TESTS}
+    assert "FAILED; its report is report.json" in done.stderr
+    assert "cannot be written" in command("doctor", "--self-test", "-o", "a/b", status=2).stderr
 
 
 def test_a_dangling_link_and_several_toolkits(root):

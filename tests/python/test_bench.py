@@ -1,0 +1,117 @@
+"""`kernhost bench`. Stages sleep, so that each figure has a floor; none is given a ceiling."""
+
+import itertools
+import json
+
+import pytest
+
+from kernhost._bench import figures
+from kernhost._bench.passes import Pass
+
+SLEEPER = """
+    import time
+    import kernhost as kh
+    @kh.stage
+    def sleeper(frame, seconds: float = 0.0):
+        print("noise")
+        time.sleep(seconds)
+"""
+PIPELINE = """
+    sources: [{uri: "scene:width=32,height=32", name: yard}]
+    stages:
+      - {script: sleeper.py, name: quick}
+      - {script: sleeper.py, name: slow, params: {seconds: 0.03}}
+    outputs: [precious.jsonl]
+"""
+
+
+@pytest.fixture
+def bench(command, write):
+    write("sleeper.py", SLEEPER)
+    write("pipeline.yaml", PIPELINE)
+    return lambda *words, **more: command("bench", "pipeline.yaml", *words, **more)
+
+
+def test_it_finds_the_slow_stage_and_writes_a_trace(bench, device, write, tmp_path):
+    precious = write("precious.jsonl", "kept")
+    done = bench("--device", device, "--max-frames", 10, "--json", "--trace", "trace.json")
+    report = json.loads(done.stdout)
+    assert report["device"].startswith(device)
+    assert report["sources"][0]["name"] == "yard"
+    assert report["bottleneck"] == {"part": "host", "stage": "slow"}
+    assert [each["name"] for each in report["stages"]] == ["quick", "slow"]
+    assert report["stages"][1]["host_ms"] >= 30
+    assert report["throughput"]["host_ms"] >= 30
+    latency = report["latency"]
+    assert 30 <= latency["p50_ms"] <= latency["p99_ms"] <= latency["max_ms"]
+    assert precious.read_text() == "kept"
+
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    slices = sorted((each for each in events if each["ph"] == "X"), key=lambda each: each["ts"])
+    assert sum(each["name"] == "write" for each in slices) == 30
+    assert sum(each["name"] == "slow" for each in slices) == 20
+    for track in (each for each in events if each["name"] == "thread_name"):
+        if track["args"]["name"] in ("host", "outputs", "stages on the host"):
+            own = [each for each in slices if each["tid"] == track["tid"]]
+            assert all(
+                one["ts"] + one["dur"] <= other["ts"] for one, other in itertools.pairwise(own)
+            )
+
+
+def test_the_text_names_the_path_and_a_run_ends_by_itself(command):
+    text = command("bench", "detect", "--source", "scene:frames=3", "--seconds", 1).stdout
+    for words in (
+        "device      cpu",
+        "model on ONNX Runtime",
+        "letterbox",
+        "frames a second",
+        "p99",
+    ):
+        assert words in text
+
+
+def test_a_jetsons_power_mode_is_reported(command, kernhost_file, write, bench, tmp_path):
+    write("root/var/lib/nvpmodel/status", "pmode:0001")
+    write("root/etc/nvpmodel.conf", "< POWER_MODEL ID=1 NAME=5W >")
+    words = [kernhost_file, "bench", "pipeline.yaml", "--max-frames", 3]
+    done = command("python", "-m", "kernhost._bench", "--root", tmp_path / "root", "--", *words)
+    assert "power mode  5W (mode 1)" in done.stdout
+
+
+def test_the_figures_of_a_made_up_run():
+    """A frame each 10 ms, which is read in 9, submitted in 1, awaited for 4 and written in 0.5."""
+    spans = []
+    for index in range(11):
+        for step, start, end in [
+            ("read", 0, 9),
+            ("submit", 9, 10),
+            ("wait", 10, 14),
+            ("write", 14, 14.5),
+        ]:
+            stages = {"one": [0.004, 0.001]} if step == "wait" and index % 2 else {}
+            times = [(10 * index + each) / 1000 for each in (start, end)]
+            spans.append([step, *times, 0, [[0, index]], stages])
+    run = Pass.parse(json.dumps({"pass": "", "spans": spans, "stages": ["one"], "sources": []}))
+    speed = figures.throughput(run)
+    assert speed["frames_per_second"] == pytest.approx(100)
+    assert speed["busy"] == pytest.approx(
+        {"sources": 0.9, "host": 0.1, "device": 0.4, "outputs": 0.05}, abs=0.07
+    )
+    assert figures.bottleneck(speed["busy"], []) == {"part": "sources", "stage": None}
+    assert figures.latency(run)["p99_ms"] == pytest.approx(5.5)
+    assert figures.stage_times(run) == [{"name": "one", "device_ms": 2, "host_ms": 0.5}]
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (["--seconds", "0"], 2, "--seconds must be above 0"),
+        (["--trace", "pipeline.yaml"], 2, "name a .json file"),
+        (["--source", "gone.mp4"], 2, "gone.mp4: cannot be read"),
+        (["--set", "slow.seconds=-1"], 1, "ValueError"),
+        (["--max-frames", "1"], 1, "fewer than two frames"),
+    ],
+)
+def test_mistakes_are_explained(bench, words, status, message):
+    done = bench(*words, status=status)
+    assert (message in done.stderr, done.stdout) == (True, "")
