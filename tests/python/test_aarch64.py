@@ -25,8 +25,8 @@ CHECKSUMS = """
 
 @pytest.fixture
 def emulate(tmp_path):
-    def emulate(*words, glibc="2.17", env=None, status=0):
-        command = [sys.executable, ROOT / "tools/emulator/emulate.py", "--glibc", glibc, *words]
+    def emulate(*words, env=None, status=0):
+        command = [sys.executable, ROOT / "tools/emulator/emulate.py", "--glibc", "2.17", *words]
         env = os.environ | {"KERNHOST_SITE": "", "KERNHOST_DEVICE": "cpu"} | (env or {})
         return execute(*command, folder=tmp_path, env=env, status=status)
 

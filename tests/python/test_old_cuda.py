@@ -14,6 +14,7 @@ from stand_in_driver import stand_in_gpu_fixture, stand_in_library_fixture  # no
 EVERY_KERNEL = """
     import sys
     sys.path.insert(0, {scripts!r})
+    sys.dont_write_bytecode = True
     import kernhost as kh, numpy as np
     import center_crop, classify, detect, draw, letterbox, nms, obb, pose, segment, track
     kh.Frame.from_numpy(np.zeros((4, 4), np.uint8)).to_rgb()

@@ -51,7 +51,7 @@ class Emulator:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev emulate", description=__doc__)
-    parser.add_argument("--glibc", choices=GLIBC_VERSIONS, default=GLIBC_VERSIONS[-1])
+    parser.add_argument("--glibc", choices=GLIBC_VERSIONS, default=GLIBC_VERSIONS[0])
     parser.add_argument("program")
     parser.add_argument("arguments", nargs=argparse.REMAINDER)
     options = parser.parse_args()

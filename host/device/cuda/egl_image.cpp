@@ -32,16 +32,16 @@ EglImage::EglImage(const Device& device, void* image, unsigned width, unsigned h
 void EglImage::copy_plane(std::size_t plane, const Copy& copy, Stream& stream) const {
     auto* source = frame_.planes.at(plane);
     const Copy2DParams params{
-        .source = frame_.is_pitched != 0
-                      ? Copy2DSide{.device = reinterpret_cast<DevicePtr>(source),
-                                   .pitch = frame_.pitch}
-                      : Copy2DSide{.memory_type = array_memory, .array = source},
+        .source = frame_.is_pitched != 0 ? Copy2DSide{.device = reinterpret_cast<DevicePtr>(source),
+                                                      .pitch = frame_.pitch}
+                                         : Copy2DSide{.memory_type = array_memory, .array = source},
         .destination = {.device = copy.destination, .pitch = copy.destination_pitch},
         .row_bytes = copy.row_bytes,
         .rows = copy.rows};
     const auto& driver = resource_.driver();
-    driver.check(driver.cuMemcpy2DAsync_v2(&params, reinterpret_cast<StreamHandle>(stream.handle())),
-                 "copying an EGL image");
+    driver.check(
+        driver.cuMemcpy2DAsync_v2(&params, reinterpret_cast<StreamHandle>(stream.handle())),
+        "copying an EGL image");
 }
 
 } // namespace kernhost::cuda

@@ -10,7 +10,8 @@ public:
     /// Throws Error when the driver refuses it, or it is smaller or of another format.
     EglImage(const Device& device, void* image, unsigned width, unsigned height);
 
-    /// Queues `copy` with the plane as its source. The stream must be idle before this is destroyed.
+    /// Queues `copy` with the plane as its source. The stream must be idle before this is
+    /// destroyed.
     void copy_plane(std::size_t plane, const Copy& copy, Stream& stream) const;
 
 private:

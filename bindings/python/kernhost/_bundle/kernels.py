@@ -147,10 +147,11 @@ def kinds_for_cpu(board: Board | None) -> list[Kind]:
 def kinds_for_any_device() -> list[Kind]:
     """Whichever the compilers here allow, as `--device auto` takes whichever is there."""
     kinds, refusals = [], []
-    for device, find in [
-        ("cuda", lambda: kinds_for_gpus([])),
-        ("cpu", lambda: kinds_for_cpu(None)),
-    ]:
+    finders = {
+        "cuda": functools.partial(kinds_for_gpus, []),
+        "cpu": functools.partial(kinds_for_cpu, None),
+    }
+    for device, find in finders.items():
         try:
             kinds += [replace(kind, required=False) for kind in find()]
         except InputError as why:

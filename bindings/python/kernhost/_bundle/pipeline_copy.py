@@ -132,8 +132,8 @@ class PipelineCopy:
             ):
                 stage["params"] = params
             for source in _listed(self._document.get("sources")):
-                by_stage = isinstance(source, dict) and source.get("params")
-                for name in settings if by_stage else ():
+                by_stage = (source.get("params") if isinstance(source, dict) else None) or {}
+                for name in settings:
                     (by_stage.get(described["name"]) or {}).pop(name, None)
 
     def _with_paths(self, value: Any, start: Path, inputs: set[Path]) -> Any:

@@ -144,7 +144,7 @@ def _track() -> str:
 def _draw() -> str:
     picture = np.zeros((_SIDE, _SIDE, 3), np.uint8)
     drawn = _with_scripts("nms", "draw").run(picture, _candidates([100, 100, 220, 220])).to_rgb()
-    painted = drawn.any(axis=2)
+    painted = drawn.max(axis=2) > 0
     edges = [painted[100:220, 100], painted[100:220, 219], painted[219, 100:220]]
     expect("the outline", edges, np.ones((3, 120)))
     expect("the inside", painted[110:210, 110:210], np.zeros((100, 100)))
