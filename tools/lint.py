@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-C_FAMILY = {".c", ".h", ".cpp", ".hpp", ".cu", ".cuh"}
+C_FAMILY = {".c", ".h", ".cc", ".cpp", ".hpp", ".cu", ".cuh"}
 PYTHON = {".py", ".pyi"}
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
 # For C++ that CMake does not build, such as samples that a test compiles.

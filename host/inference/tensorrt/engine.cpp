@@ -22,6 +22,9 @@ constexpr std::array<std::pair<std::int32_t, DType>, 7> data_types{{{0, dtypes::
 std::string_view reason_for_refusal(const std::string& complaints) {
     const auto text = lower_case(complaints);
     const auto says = [&](std::string_view words) { return text.find(words) != std::string::npos; };
+    if (says("cuda initialization failure")) {
+        return "cannot be loaded: TensorRT cannot start CUDA, and may be too new for the driver";
+    }
     if (says("incompatible device")) return "was built for another GPU";
     if (says("platform specific tag")) return "was built for another processor or system";
     if (says("version tag") || says("this version of tensorrt") || says("older tensorrt version")) {

@@ -144,7 +144,11 @@ void describe(const Engine* opened, std::int32_t index, Tensor* tensor) {
 /// Calls createInferRuntime_INTERNAL or createInferBuilder_INTERNAL, which have one signature.
 template <class Object> std::unique_ptr<Object> create(void* entry_point) {
     auto* function = reinterpret_cast<decltype(&createInferRuntime_INTERNAL)>(entry_point);
-    return std::unique_ptr<Object>(static_cast<Object*>(function(logger, NV_TENSORRT_VERSION)));
+    void* made = function(logger, NV_TENSORRT_VERSION);
+    // When CUDA does not start, 11.4 returns a member's offset from null rather than null.
+    constexpr std::uintptr_t first_page_end = 4096;
+    if (reinterpret_cast<std::uintptr_t>(made) < first_page_end) return nullptr;
+    return std::unique_ptr<Object>(static_cast<Object*>(made));
 }
 
 Engine* open_engine(void* create_runtime, const void* plan, std::size_t bytes) {
