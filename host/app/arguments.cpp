@@ -241,7 +241,7 @@ void check_values(const Arguments& given, const CLI::App& run) {
         throw InputError("--max-frames must be 1 or more");
     if (!(given.supervisor.worker.hang_timeout.value_or(0) >= 0))
         throw InputError("--hang-timeout must be 0 or more");
-    if (!(given.bench_seconds > 0 && given.bench_seconds <= 3600))
+    if (!(given.bench_seconds > 0) || given.bench_seconds > 3600)
         throw InputError("--seconds must be above 0, and at most 3600");
     if (run.count("--http") > 0 && given.supervisor.http.empty())
         throw InputError("--http takes PORT or ADDR:PORT");

@@ -38,6 +38,8 @@ private:
 std::string span_json(const RunTrace::Span& span) {
     std::vector<std::string> frames;
     std::vector<std::string> stages;
+    frames.reserve(span.frames.size());
+    stages.reserve(span.stages.size());
     for (const auto& [source, index] : span.frames) {
         frames.push_back(formatted("[{},{}]", source, index));
     }

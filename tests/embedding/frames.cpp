@@ -189,7 +189,7 @@ CASE(wrong_frames_and_options_are_refused) {
     };
     CHECK_HAS(failure_with([](kh_frame& it) { it.size = 0; }), "set it to sizeof(kh_frame)");
     CHECK_HAS(failure_with([](kh_frame& it) { it.width = -1; }), "outside the limits");
-    CHECK_HAS(failure_with([](kh_frame& it) { it.format = {}; }), "not a kh_format"); // NOLINT
+    CHECK_HAS(failure_with([](kh_frame& it) { it.format = {}; }), "not a kh_format");
     CHECK_HAS(failure_with([](kh_frame& it) { it.planes[0] = nullptr; }), "first plane is NULL");
     CHECK_HAS(failure_with([](kh_frame& it) { it.pitches[0] = 15; }), "pitch cannot be 15");
     CHECK_THROWS(kh::detail::check(kh_pipeline_push(pipeline.get(), nullptr, nullptr, nullptr)),

@@ -45,7 +45,7 @@ class StandInGpu:
 @pytest.fixture(scope="session", name="stand_in_library")
 def stand_in_library_fixture(tmp_path_factory):
     library = tmp_path_factory.mktemp("stand_in") / "libcuda.so.1"
-    return build_library(FIXTURES / "cuda/driver_stand_in.cpp", library, "-std=c++17")
+    return build_library(FIXTURES / "cuda/driver_stand_in.cpp", library, "-std=c++20")
 
 
 @pytest.fixture(name="stand_in_gpu")

@@ -45,6 +45,7 @@ void describe(JobOptions options) {
     std::vector<std::string> scripts;
     std::vector<std::string> models;
     for (const auto* script : spec.scripts()) scripts.push_back(script_json(*script));
+    models.reserve(spec.models.size());
     for (const auto& model : spec.models) models.push_back(model_json(model));
     write_all(STDOUT_FILENO,
               formatted(R"({{"file":{},"document":{},"scripts":[{}],"models":[{}]}})",

@@ -88,7 +88,8 @@ KH_API kh_error* kh_pipeline_run(kh_pipeline* pipeline, kh_record_callback on_re
 
 /* 8 bits a sample. */
 typedef enum kh_format {
-    KH_GRAY = 1,
+    KH_NO_FORMAT,
+    KH_GRAY,
     KH_RGB,
     KH_BGR,
     KH_NV12,

@@ -11,6 +11,7 @@
 #include <functional>
 #include <future>
 #include <mutex>
+#include <tuple>
 #include <utility>
 
 namespace kh {
@@ -109,7 +110,7 @@ public:
         };
         auto call = std::make_unique<Call>(Call{std::move(on_result), state_.get()});
         detail::check(kh_pipeline_push(get(), &frame, forward, call.get()));
-        static_cast<void>(call.release());
+        std::ignore = call.release(); // `forward` deletes it.
     }
 
     /// The same, but the future gives the record, or throws kh::Error.
@@ -189,7 +190,7 @@ public:
     }
 
     /// For the C interface. NULL after a move.
-    [[nodiscard]] kh_pipeline* get() const noexcept { return state_ ? state_->handle : nullptr; }
+    [[nodiscard]] kh_pipeline* get() noexcept { return state_ ? state_->handle : nullptr; }
 
 private:
     struct State {

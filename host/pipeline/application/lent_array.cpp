@@ -29,9 +29,10 @@ public:
         const std::scoped_lock lock(mutex_);
         std::erase_if(pins_, [](const Pin& pin) { return pin.memory.expired(); });
         for (const auto& pin : pins_) {
-            const auto memory = pin.memory.lock();
+            auto memory = pin.memory.lock();
             if (!memory || start < pin.start || start + bytes > pin.start + pin.bytes) continue;
-            return {memory, static_cast<std::byte*>(memory.get()) + (start - pin.start)};
+            auto* inside = static_cast<std::byte*>(memory.get()) + (start - pin.start);
+            return {std::move(memory), inside};
         }
         const bool overlaps = std::ranges::any_of(pins_, [&](const Pin& pin) {
             return start < pin.start + pin.bytes && pin.start < start + bytes;
