@@ -19,8 +19,11 @@ add_test(NAME embedding COMMAND embedding_cases WORKING_DIRECTORY "${PROJECT_BIN
 set_tests_properties(embedding PROPERTIES ENVIRONMENT
   "KERNHOST_DEVICE=cpu;ASAN_OPTIONS=detect_leaks=0;TSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/embedding/tsan.supp")
 
-# A fiber's first function never returns, which would overflow TSan's own list of calls.
-if(KERNHOST_SANITIZE STREQUAL thread)
-  set_source_files_properties("${PROJECT_SOURCE_DIR}/host/device/cpu/block_runner.cpp"
-    TARGET_DIRECTORY kernhost_device PROPERTIES COMPILE_OPTIONS --param=tsan-instrument-func-entry-exit=0)
-endif()
+# The test programs look for their clips three folders up, which here is the ordinary build's.
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/tests/fixtures" "${PROJECT_BINARY_DIR}/../tests/fixtures" SYMBOLIC)
+
+# A fiber's first functions never return. That would overflow TSan's own list of calls, and leave
+# ASan's marks on a stack that is used again. Their other accesses are still checked.
+set_source_files_properties("${PROJECT_SOURCE_DIR}/host/device/cpu/block_runner.cpp"
+  TARGET_DIRECTORY kernhost_device
+  PROPERTIES COMPILE_OPTIONS "--param=tsan-instrument-func-entry-exit=0;--param=asan-stack=0")
