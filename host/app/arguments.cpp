@@ -103,16 +103,18 @@ void add_job_options(CLI::App& run, JobOptions& options) {
              "A .jsonl or .mp4 file, a folder for pictures, mqtt://, rtsp://, or - for stdout");
     run.add_option("--max-frames", options.feed.max_frames, "Stop each source after N frames")
         ->type_name("N");
-    run.add_flag("--no-replay{false}", options.replay,
-                 "Call static stages for every frame, to debug them");
+    run.add_flag_callback(
+        "--no-replay", [&] { options.replay = false; },
+        "Call static stages for every frame, to debug them");
 }
 
 void add_run_options(CLI::App& run, JobOptions& options, SupervisorOptions& supervisor) {
     add_job_options(run, options);
     run.add_flag("--realtime", options.feed.realtime, "Read files at their own frame rate");
     run.add_flag("--loop", options.feed.loop, "Start each source again when it ends");
-    run.add_flag("--no-watch{false}", supervisor.worker.watch,
-                 "Reload on SIGHUP only, not when files change");
+    run.add_flag_callback(
+        "--no-watch", [&] { supervisor.worker.watch = false; },
+        "Reload on SIGHUP only, not when files change");
     run.add_option("--hang-timeout", supervisor.worker.hang_timeout,
                    "Restart after a frame takes this long; 0 for never")
         ->type_name("SECONDS");

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import subprocess
 
 import pytest
 
@@ -115,3 +116,13 @@ def test_the_figures_of_a_made_up_run():
 def test_mistakes_are_explained(bench, words, status, message):
     done = bench(*words, status=status)
     assert (message in done.stderr, done.stdout) == (True, "")
+
+
+def test_a_signal_ends_the_pipeline_too(kernhost_file, write, tmp_path):
+    write("sleeper.py", SLEEPER.replace('"noise"', "__import__('os').getpid(), flush=True"))
+    words = [kernhost_file, "--quiet", "--device=cpu", "bench", "sleeper.py", "--source=scene:"]
+    with subprocess.Popen([*words, "--seconds=600"], cwd=tmp_path, stderr=subprocess.PIPE) as bench:
+        assert int(bench.stderr.readline()) != bench.pid
+        bench.terminate()
+        bench.communicate(timeout=60)  # It returns once both have closed stderr.
+    assert bench.returncode == 1

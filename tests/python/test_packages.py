@@ -116,3 +116,11 @@ def test_ffmpegs_source_and_the_licences_are_there(from_tarball):
     assert (documents / "ffmpeg-source/cmake/build-ffmpeg.sh").exists()
     assert "Apache License" in (documents / "licenses/kernhost/LICENSE").read_text()
     assert "LESSER" in (documents / "licenses/ffmpeg/COPYING.LGPLv2.1").read_text()
+
+
+def test_ffmpeg_can_be_replaced_as_the_licence_text_says(from_tarball, command):
+    folder = from_tarball / "lib/kernhost/bundled/lib"
+    env = {"LD_PRELOAD": " ".join(file.name for file in folder.glob("*.kernhost"))}
+    code = "print(*{line.split(None, 5)[5] for line in open('/proc/self/maps') if 'libav' in line})"
+    loaded = command("python", "-c", code, env=env | {"LD_LIBRARY_PATH": str(folder)}).stdout
+    assert {Path(each.strip()).parent for each in loaded.strip().splitlines()} == {folder}

@@ -10,9 +10,7 @@ from pathlib import Path
 from elf import BuildError
 
 HELP_COLUMN = 30
-OPTION = re.compile(
-    r"(?P<names>-[\w-]+(?:,\s+-[\w-]+)*)(?:\{\w+\})?(?: (?P<value>\S+))?(?P<rest>.*)"
-)
+OPTION = re.compile(r"(?P<names>-[\w-]+(?:,\s+-[\w-]+)*)(?: (?P<value>\S+))?(?P<rest>.*)")
 DEVICES = ("auto", "cuda", "cpu")
 
 

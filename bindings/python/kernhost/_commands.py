@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable
 
@@ -30,6 +31,7 @@ def run_command(command: Callable[[], None]) -> None:
     handler.setFormatter(_AsTheHostLogs())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it clears up.
     try:
         command()
     except StepError as failure:

@@ -20,15 +20,17 @@ def _run(command: list[str], root: Path) -> tuple[list[Pass], dict[str, str]]:
     reader, writer = os.pipe()
     # The scripts' own printing must not mix with the report.
     words = [*command, f"--spans={writer}"]
-    with (
-        subprocess.Popen(words, pass_fds=[writer], stdout=sys.stderr) as host,
-        open(reader) as pipe,
-    ):
-        os.close(writer)
-        first = pipe.readline()
-        # Straight after the heaviest load, since the clocks follow it.
-        board = {finding.name: finding.detail for finding in speed_settings(root)}
-        lines = [first, *pipe]
+    host = subprocess.Popen(words, pass_fds=[writer], stdout=sys.stderr)
+    os.close(writer)
+    try:
+        with open(reader) as pipe:
+            first = pipe.readline()
+            # Straight after the heaviest load, since the clocks follow it.
+            board = {finding.name: finding.detail for finding in speed_settings(root)}
+            lines = [first, *pipe]
+        host.wait()
+    finally:
+        host.kill()  # If this process was interrupted.
     if host.returncode != 0:
         sys.exit(host.returncode if host.returncode > 0 else "kernhost: error: the pipeline died")
     return [Pass.parse(line) for line in lines], board

@@ -5,7 +5,6 @@ import logging
 import os
 import platform
 import re
-import signal
 import tempfile
 from pathlib import Path
 
@@ -163,7 +162,6 @@ def main() -> None:
     if options.quiet:
         log.setLevel(logging.WARNING)
     _check(options)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the folder is removed.
     with tempfile.TemporaryDirectory(prefix="kernhost-bundle-") as work:
         _bundle(options, Path(work).resolve())
 
