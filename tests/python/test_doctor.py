@@ -253,10 +253,10 @@ def test_permission_on_the_device(root, monkeypatch, mode, words):
 
 
 def test_python_environments_that_are_ignored(root, monkeypatch):
-    site = put(root, "work/venv/lib/python3.12/site-packages/x").parent
+    site = put(root, "project/venv/lib/python3.12/site-packages/x").parent
     monkeypatch.setenv("HOME", "/home/ada")
     put(root, "home/ada/.local/lib/python3.8/site-packages/x")
-    monkeypatch.setenv("VIRTUAL_ENV", "/work/venv")
+    monkeypatch.setenv("VIRTUAL_ENV", "/project/venv")
     _, venv, user = system.python_environments(root)
     assert "VIRTUAL_ENV" in venv.detail
     assert f"--site {site}" in venv.remedy
