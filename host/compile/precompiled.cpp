@@ -5,16 +5,15 @@
 #include "compile/nvrtc/nvrtc_choice.hpp"
 #include "core/file_stamp.hpp"
 #include "core/text.hpp"
+#include "device/jetson.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 namespace kernhost {
 namespace {
 
 constexpr std::string_view cpu_kind = "cpu";
-constexpr std::array tegra_architectures = {53, 62, 72, 87, 101, 110};
 
 fs::path module_file(const fs::path& folder, const std::string& key) {
     return folder / (key + ".module");
@@ -40,15 +39,11 @@ std::optional<GpuKind> gpu_kind(const std::string& name) {
     return kind;
 }
 
-bool is_tegra(int architecture) {
-    return std::ranges::count(tegra_architectures, architecture) > 0;
-}
-
 /// A cubin serves the later GPUs of its major version, and the earlier drivers of its CUDA's.
-/// Neither is relied on where Tegra is concerned.
+/// Neither is relied on where a Jetson is concerned.
 bool loads(const GpuKind& kind, const DeviceInfo& device) {
     const bool travels =
-        kind.cubin && !is_tegra(kind.architecture) && !is_tegra(device.architecture);
+        kind.cubin && !is_jetson(kind.architecture) && !is_jetson(device.architecture);
     if (!driver_loads(device.driver_version, kind.nvrtc_version, travels)) return false;
     if (kind.architecture > device.architecture) return false;
     return !kind.cubin || kind.architecture == device.architecture ||

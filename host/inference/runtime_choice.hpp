@@ -7,9 +7,6 @@ namespace kernhost {
 
 enum class InferenceRuntime : std::uint8_t { onnx_runtime, tensorrt };
 
-/// Whether the compute capability is one that only Jetson boards have.
-bool is_jetson(const DeviceInfo& device);
-
 /// What runs an ONNX file on `device`, by KERNHOST_INFERENCE and by what is installed. Loads no
 /// library. Throws InputError for a wrong setting.
 InferenceRuntime runtime_for_onnx(const DeviceInfo& device, const LibrarySearch& libraries);

@@ -1,21 +1,11 @@
 #include "media/camera_options.hpp"
 
 #include "core/error.hpp"
+#include "core/whole_number.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 namespace kernhost {
-namespace {
-
-std::optional<unsigned> parsed(std::string_view text) {
-    unsigned number = 0;
-    const auto [end, problem] = std::from_chars(text.begin(), text.end(), number);
-    if (end != text.end() || problem != std::errc{}) return std::nullopt;
-    return number;
-}
-
-} // namespace
 
 CameraOptions::CameraOptions(std::string_view uri, std::vector<std::string> other_names) {
     auto known = std::move(other_names);
@@ -51,13 +41,13 @@ std::optional<unsigned> CameraOptions::number(const std::string& name) const {
 unsigned CameraOptions::positive_number(const std::string& name) const {
     const auto given = text(name);
     if (!given) return 0;
-    const auto value = parsed(*given).value_or(0);
+    const auto value = parse_whole_number<unsigned>(*given).value_or(0);
     if (value == 0) throw InputError("{} must be a whole number above 0, not '{}'", name, *given);
     return value;
 }
 
 unsigned whole_number(std::string_view name, std::string_view text) {
-    if (const auto number = parsed(text)) return *number;
+    if (const auto number = parse_whole_number<unsigned>(text)) return *number;
     throw InputError("{} must be a whole number, not '{}'", name, text);
 }
 

@@ -17,8 +17,8 @@ constexpr std::array<std::string_view, 4> places = {
 
 /// Thor is the first Jetson with the desktop's decoder library.
 bool has_nvdec(const Device& device) {
-    constexpr int attribute_major_version = 75;
-    return !is_integrated(device) || device.attribute(attribute_major_version).value_or(0) >= 10;
+    constexpr int blackwell = 100;
+    return !is_integrated(device) || device.info().architecture >= blackwell;
 }
 
 } // namespace

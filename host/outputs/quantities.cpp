@@ -42,10 +42,4 @@ std::optional<double> parse_seconds(std::string_view text) {
                     longest);
 }
 
-std::optional<std::uint64_t> parse_whole_number(std::string_view text) {
-    std::uint64_t number = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-    return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
 } // namespace kernhost

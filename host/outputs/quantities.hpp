@@ -12,7 +12,5 @@ namespace kernhost {
 std::optional<std::uint64_t> parse_bytes(std::string_view text);
 /// "30s", "10min", "1h".
 std::optional<double> parse_seconds(std::string_view text);
-/// Digits alone.
-std::optional<std::uint64_t> parse_whole_number(std::string_view text);
 
 } // namespace kernhost

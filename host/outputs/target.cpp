@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/secrets.hpp"
+#include "core/whole_number.hpp"
 #include "outputs/quantities.hpp"
 
 #include <algorithm>

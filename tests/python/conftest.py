@@ -15,6 +15,7 @@ import _kernhost
 import kernhost as kh
 from running import start  # noqa: F401
 from servers import mediamtx  # noqa: F401
+from stand_in_driver import stand_in_gpu, stand_in_library  # noqa: F401
 
 ROOT = Path(__file__).parents[2]
 

@@ -42,12 +42,12 @@ class StandInGpu:
         return [tuple(words[1:]) for words in map(str.split, lines) if words[0] == kind]
 
 
-@pytest.fixture(scope="session", name="stand_in_library")
-def stand_in_library_fixture(tmp_path_factory):
+@pytest.fixture(scope="session")
+def stand_in_library(tmp_path_factory):
     library = tmp_path_factory.mktemp("stand_in") / "libcuda.so.1"
     return build_library(FIXTURES / "cuda/driver_stand_in.cpp", library, "-std=c++20")
 
 
-@pytest.fixture(name="stand_in_gpu")
-def stand_in_gpu_fixture(stand_in_library, tmp_path):
+@pytest.fixture
+def stand_in_gpu(stand_in_library, tmp_path):
     return StandInGpu(stand_in_library, tmp_path / "driver.log")

@@ -10,7 +10,6 @@ import pytest
 
 from bundles import NO_COMPILERS, bare_root, execute, old_nvrtc, write_files, write_wheel
 from references import CLIPS, SHAPES
-from stand_in_driver import stand_in_gpu_fixture, stand_in_library_fixture  # noqa: F401
 
 SCENE = ["--source", "scene:frames=5", "--out", "-"]
 PROJECT = {

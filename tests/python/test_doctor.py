@@ -13,7 +13,6 @@ from kernhost._doctor import board, libraries, system
 from kernhost._doctor.libraries import Gpu
 from kernhost._doctor.self_test import kernels
 from kernhost._nvidia_libraries import CUBLAS
-from stand_in_driver import stand_in_gpu_fixture, stand_in_library_fixture  # noqa: F401
 
 NVRTC = """
 int nvrtcVersion(int* major, int* minor) {{ *major = {}; *minor = {}; return 0; }}

@@ -10,12 +10,7 @@ import pytest
 
 from cameras import rises
 from servers import installed_library, server_program
-from stand_in_driver import (  # noqa: F401
-    FIXTURES,
-    build_library,
-    stand_in_gpu_fixture,
-    stand_in_library_fixture,
-)
+from stand_in_driver import FIXTURES, build_library
 from test_cameras import CLIP
 from test_sources import CLIPS
 

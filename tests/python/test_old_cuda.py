@@ -8,7 +8,6 @@ import pytest
 
 from bundles import old_nvrtc
 from references import CLIPS, ROOT
-from stand_in_driver import stand_in_gpu_fixture, stand_in_library_fixture  # noqa: F401
 
 # With the host's own kernels: for copies, and for converting pictures.
 EVERY_KERNEL = """

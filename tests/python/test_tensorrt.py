@@ -10,12 +10,7 @@ import pytest
 from onnx import TensorProto, helper, save
 
 from references import ROOT
-from stand_in_driver import (  # noqa: F401
-    FIXTURES,
-    build_library,
-    stand_in_gpu_fixture,
-    stand_in_library_fixture,
-)
+from stand_in_driver import FIXTURES, build_library
 
 # It launches no kernel, since the stand-in driver runs none.
 FEED = """

@@ -1,14 +1,13 @@
 """V4L2 cameras, against a stand-in for the driver: no test here has met a real one."""
 
 import mmap
-import os
-import subprocess
 
 import cv2
 import numpy as np
 import pytest
 
 from cameras import rises, shown, watch_fixture  # noqa: F401
+from stand_in_driver import build_library
 from test_sources import CLIPS, patches
 
 WIDTH, HEIGHT, PITCH = 192, 160, 448
@@ -20,9 +19,7 @@ UNSTATED, FULL_RANGE = 0, 1
 def driver(tmp_path_factory):
     library = tmp_path_factory.mktemp("v4l2") / "stand_in.so"
     source = CLIPS.parent / "cameras" / "v4l2_stand_in.c"
-    compiler = os.environ.get("KERNHOST_CXX", "c++")
-    subprocess.run([compiler, "-xc", "-shared", "-fPIC", source, "-o", library, "-ldl"], check=True)
-    return library
+    return build_library(source, library, "-ldl")
 
 
 def stored(rgb, code, color_space, quantization):

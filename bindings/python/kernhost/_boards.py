@@ -1,9 +1,9 @@
 """The Jetson boards' profiles, from config/boards."""
 
 import json
-import sys
 from dataclasses import dataclass
-from pathlib import Path
+
+from ._runtime import RUNTIME
 
 Version = tuple[int, ...]
 
@@ -43,7 +43,7 @@ def _release(row: dict[str, str]) -> Release:
 
 def boards() -> dict[str, Board]:
     found = {}
-    for file in sorted(Path(sys.base_prefix).parent.glob("share/boards/*.json")):
+    for file in sorted(RUNTIME.glob("share/boards/*.json")):
         profile = json.loads(file.read_text())
         releases = [_release(row) for row in profile.pop("releases")]
         found[file.stem] = Board(file.stem, **profile, releases=releases)

@@ -2,7 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "outputs/quantities.hpp"
+#include "core/whole_number.hpp"
 
 #include <sys/socket.h>
 #include <unistd.h>

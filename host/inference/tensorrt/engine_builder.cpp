@@ -5,7 +5,7 @@
 #include "core/hang_detector.hpp"
 #include "core/hash.hpp"
 #include "core/log.hpp"
-#include "inference/runtime_choice.hpp"
+#include "device/jetson.hpp"
 #include "inference/tensorrt/store.hpp"
 
 #include <algorithm>
@@ -174,8 +174,9 @@ EngineBuilder::Profile EngineBuilder::profile_between(std::vector<Shape> least,
         auto usual = most[input];
         if (has_batch_axis) {
             least[input][0] = usual[0] = 1;
-            most[input][0] =
-                is_jetson(platform_.resources.device->info()) ? jetson_batch : desktop_batch;
+            most[input][0] = is_jetson(platform_.resources.device->info().architecture)
+                                 ? jetson_batch
+                                 : desktop_batch;
         }
         profile.push_back({inputs[input].name.c_str(), sizes_of(least[input]), sizes_of(usual),
                            sizes_of(most[input])});

@@ -3,10 +3,10 @@
 #include "core/error.hpp"
 #include "core/json_text.hpp"
 #include "core/log.hpp"
+#include "core/whole_number.hpp"
 #include "outputs/datasets/coco_categories.hpp"
 #include "outputs/datasets/frame_names.hpp"
 #include "outputs/datasets/mask.hpp"
-#include "outputs/quantities.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

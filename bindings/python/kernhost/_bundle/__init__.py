@@ -1,10 +1,7 @@
 """`kernhost bundle`, and an app's `info` and `extract`."""
 
 import os
-import sys
 from pathlib import Path
-
-RUNTIME = Path(sys.base_prefix).parent
 
 
 def absolute(path: str | Path) -> Path:

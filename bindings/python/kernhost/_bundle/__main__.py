@@ -12,6 +12,7 @@ from _kernhost import InputError
 
 from .._boards import Board, Version
 from .._commands import log, run_command
+from .._doctor.findings import cuda_version
 from . import absolute, kernels, wheels
 from .boards import find_board, find_runtime, processor_of
 from .gathering import Gathering, included_files
@@ -140,7 +141,7 @@ def _bundle(options: argparse.Namespace, work: Path) -> None:
         kernels=[
             {
                 "target": kind.target,
-                "nvrtc": kernels.cuda_text(kind.nvrtc_version) if kind.nvrtc_version else None,
+                "nvrtc": cuda_version(kind.nvrtc_version) if kind.nvrtc_version else None,
                 "modules": count,
             }
             for kind, count in counts.items()

@@ -8,7 +8,8 @@ import _kernhost
 from _kernhost import InputError
 
 from .._boards import Board, boards
-from . import RUNTIME, files_under
+from .._runtime import RUNTIME
+from . import files_under
 from .host import Host
 
 _ELF_MACHINES = {62: "x86_64", 183: "aarch64"}

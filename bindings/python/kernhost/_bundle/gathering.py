@@ -9,7 +9,8 @@ from pathlib import Path
 from _kernhost import InputError
 
 from .._commands import StepError, log
-from . import RUNTIME, absolute, files_under
+from .._runtime import RUNTIME
+from . import absolute, files_under
 from .mentions import find_mentions
 from .pipeline_copy import PipelineCopy
 from .survey import Findings, Survey

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from .._commands import run_command
-from . import RUNTIME, files_under
+from .._runtime import RUNTIME
+from . import files_under
 from .manifest import packages_in, read_manifest, running_app
 
 _LICENCES = RUNTIME / "share/licenses"

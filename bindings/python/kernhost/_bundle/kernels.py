@@ -18,14 +18,11 @@ from _kernhost import InputError, LibrarySearch
 
 from .._boards import Board, Release
 from .._commands import log
+from .._doctor.findings import cuda_version
 from .host import Host
 
 # A cubin serves the later desktop GPUs of its major version. 75 is the oldest that CUDA 13 knows.
 _DESKTOP_ARCHITECTURES = (60, 70, 75, 80, 90, 100, 120)
-
-
-def cuda_text(version: int) -> str:
-    return f"{version // 1000}.{version % 1000 // 10}"
 
 
 @dataclass(frozen=True)
@@ -56,7 +53,7 @@ class Kind:
     def __str__(self) -> str:
         if self.form == "cpu":
             return "the cpu device"
-        return f"{self.target} (NVRTC {cuda_text(self.nvrtc_version)})"
+        return f"{self.target} (NVRTC {cuda_version(self.nvrtc_version)})"
 
 
 @functools.cache
@@ -96,7 +93,7 @@ def kinds_for_gpus(architectures: Sequence[int]) -> list[Kind]:
 
 
 def _say_left_to_board(board: Board, release: Release) -> None:
-    cuda = cuda_text(release.cuda)
+    cuda = cuda_version(release.cuda)
     packages = {11: "nvidia-cuda-nvrtc-cu11<11.8", 12: f"nvidia-cuda-nvrtc-cu12=={cuda}.*"}
     package = packages.get(release.cuda // 1000, f"nvidia-cuda-nvrtc=={cuda}.*")
     how = f"`pip install --target DIR '{package}'` and --site DIR"

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._commands import StepError, log
-from . import RUNTIME, absolute, files_under
+from .._runtime import RUNTIME
+from . import absolute, files_under
 from .host import Host
 from .kernels import Kind
 

@@ -14,8 +14,9 @@ import numpy as np
 from _kernhost import InputError
 
 from .._boards import Version
+from .._doctor.findings import cuda_version
 from .gathering import copy_file
-from .kernels import Kind, cuda_text
+from .kernels import Kind
 
 GPU_RUNTIME = "onnxruntime-gpu[cuda,cudnn]"
 OLDEST_GLIBC = (2, 17)
@@ -106,7 +107,7 @@ def install(
 def add_nvrtc(kind: Kind, site: Path) -> None:
     """Lays it out as pip would, where the host looks for it."""
     library = Path(kind.compiler).resolve()
-    version = cuda_text(kind.nvrtc_version)
+    version = cuda_version(kind.nvrtc_version)
     name = f"libnvrtc-builtins.so.{version}"
     beside = (folder / name for folder in (library.parent, Path(kind.compiler).parent))
     if not (builtins := next(filter(Path.is_file, beside), None)):

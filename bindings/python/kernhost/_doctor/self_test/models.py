@@ -1,18 +1,17 @@
 """The shipped model, on the generated scene, whose true boxes are known."""
 
 import os
-import sys
-from pathlib import Path
 
 import numpy as np
 
 import kernhost as kh
 from kernhost.testing import Runner, scene
 
+from ..._runtime import RUNTIME
 from ..isolation import isolated
 from .references import expect, overlaps
 
-_PIPELINE = Path(sys.base_prefix).parent / "share/pipelines/detect.yaml"
+_PIPELINE = RUNTIME / "share/pipelines/detect.yaml"
 
 
 def back_ends(installed: set[str]) -> dict[str, str]:
