@@ -100,7 +100,12 @@ void start_interpreter(const Settings& settings) {
 
 void import_package() {
     const py::gil_scoped_acquire gil;
-    py::module_::import("kernhost");
+    // Imports make little garbage, and looking for it takes a tenth of their work.
+    const bool was_collecting = PyGC_Disable() != 0;
+    const std::shared_ptr<void> resuming(nullptr, [&](void* /*nothing*/) {
+        if (was_collecting) PyGC_Enable();
+    });
+    py::module_::import("kernhost._version");
 }
 
 void print_tracebacks_on_faults(int also_on_signal) {

@@ -2,6 +2,7 @@
 
 #include "bindings/conversions.hpp"
 #include "bindings/exchange.hpp"
+#include "bindings/held_by.hpp"
 #include "core/text.hpp"
 
 #include <cmath>
@@ -115,8 +116,8 @@ private:
             pack_image_table(value);
             return;
         }
-        if (py::isinstance<ScriptArray>(value)) {
-            pack_array(value.cast<const ScriptArray&>());
+        if (const auto* own = held_by<ScriptArray>(value)) {
+            pack_array(*own);
             return;
         }
         const auto borrow =
@@ -156,12 +157,12 @@ private:
 
     void pack_other(const py::handle& value) {
         if (parameter_.type == image_type) {
-            if (!py::isinstance<ScriptImage>(value)) refuse_type(value, "; pass frame.image");
-            const auto& picture = value.cast<const ScriptImage&>();
-            require_same_device(*context_, *picture.context, "an image");
-            store(picture.image.descriptor());
+            const auto* picture = held_by<ScriptImage>(value);
+            if (picture == nullptr) refuse_type(value, "; pass frame.image");
+            require_same_device(*context_, *picture->context, "an image");
+            store(picture->image.descriptor());
             packed_.operands.push_back(
-                {picture.image.buffer, Access::write, Operand::Form::image, parameter_.offset});
+                {picture->image.buffer, Access::write, Operand::Form::image, parameter_.offset});
         } else if (PyObject_CheckBuffer(value.ptr()) != 0) {
             const std::string bytes = py::bytes(
                 py::memoryview(py::reinterpret_borrow<py::object>(value)).attr("tobytes")());
@@ -234,7 +235,8 @@ void pack_argument(const std::shared_ptr<Context>& context, const KernelSignatur
 }
 
 PackedArguments pack_arguments(const std::shared_ptr<Context>& context,
-                               const KernelSignature& signature, const py::args& values) {
+                               const KernelSignature& signature,
+                               std::span<PyObject* const> values) {
     auto packed = blank_arguments(signature, values.size());
     for (std::size_t position = 0; position < values.size(); ++position) {
         pack_argument(context, signature, position, values[position], packed);

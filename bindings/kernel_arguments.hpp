@@ -11,7 +11,7 @@ struct PackedArguments {
 
 /// Converts Python values to the kernel's C types. Raises TypeError naming the parameter.
 PackedArguments pack_arguments(const std::shared_ptr<Context>& context,
-                               const KernelSignature& signature, const py::args& values);
+                               const KernelSignature& signature, std::span<PyObject* const> values);
 
 /// The two steps of `pack_arguments`. The first raises TypeError for a wrong `count`.
 PackedArguments blank_arguments(const KernelSignature& signature, std::size_t count);

@@ -1,6 +1,7 @@
 #include "bindings/checked_launch.hpp"
 #include "bindings/compiled_source.hpp"
 #include "bindings/conversions.hpp"
+#include "bindings/held_by.hpp"
 #include "bindings/kernel_arguments.hpp"
 #include "bindings/launch_options.hpp"
 #include "bindings/topics.hpp"
@@ -22,7 +23,7 @@ struct ScriptKernel {
     std::shared_ptr<const Kernel> kernel;
 };
 
-void launch(ScriptKernel& self, const py::args& values, const py::kwargs& keywords) {
+void launch(ScriptKernel& self, std::span<PyObject* const> values, const Keywords& keywords) {
     if (!self.kernel) self.kernel = self.source->kernel(self.index);
     const auto& context = self.source->context();
     auto [bytes, operands] = pack_arguments(context, self.signature(), values);
@@ -34,6 +35,41 @@ void launch(ScriptKernel& self, const py::args& values, const py::kwargs& keywor
         {Launch{self.kernel, options.grid, options.block, options.shared_bytes, std::move(bytes)},
          std::move(operands)},
         self.signature().name);
+}
+
+std::span<PyObject* const> items_of(PyObject* tuple) {
+    if (tuple == nullptr) return {};
+    return {PySequence_Fast_ITEMS(tuple), static_cast<std::size_t>(PyTuple_GET_SIZE(tuple))};
+}
+
+PyObject* call_kernel(PyObject* self, PyObject* const* values, std::size_t flagged_count,
+                      PyObject* keyword_names) {
+    try {
+        auto* kernel = held_by<ScriptKernel>(self);
+        if (kernel == nullptr) throw py::type_error("a kernel comes from a SourceModule");
+        const auto count = static_cast<std::size_t>(PyVectorcall_NARGS(flagged_count));
+        launch(*kernel, {values, count}, {items_of(keyword_names), values + count});
+        Py_RETURN_NONE;
+    } catch (py::error_already_set& error) {
+        error.restore();
+    } catch (const std::exception&) {
+        py::detail::try_translate_exceptions();
+    }
+    return nullptr;
+}
+
+/// pybind11's dispatch would cost more than all of a launch's checks, so kernels take Python's
+/// vector calls. Those go through a slot in each instance, which its first call fills.
+void make_callable(PyHeapTypeObject* heap_type) {
+    auto& type = heap_type->ht_type;
+    type.tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+    type.tp_vectorcall_offset = type.tp_basicsize;
+    type.tp_basicsize += sizeof(vectorcallfunc);
+    type.tp_call = [](PyObject* self, PyObject* values, PyObject* keywords) {
+        auto* slot = reinterpret_cast<std::byte*>(self) + Py_TYPE(self)->tp_vectorcall_offset;
+        *reinterpret_cast<vectorcallfunc*>(slot) = call_kernel;
+        return PyVectorcall_Call(self, values, keywords);
+    };
 }
 
 std::shared_ptr<CompiledSource> compile_source(std::string text, const py::handle& file,
@@ -58,12 +94,13 @@ std::shared_ptr<CompiledSource> compile_source(std::string text, const py::handl
 
 void bind_kernels(py::module_& module) {
     make_public(
-        py::class_<ScriptKernel>(module, "Kernel", "A compiled kernel, from a SourceModule.")
-            .def("__call__", &launch,
-                 "Launch the kernel with its arguments, which are checked against its C "
-                 "signature.\n\nGive threads=N or (X, Y, Z) for at least that many threads, or "
-                 "block= and grid=.\nshared= is the bytes of dynamic shared memory. stream= "
-                 "defaults to the frame's.")
+        py::class_<ScriptKernel>(
+            module, "Kernel",
+            "A compiled kernel, from a SourceModule.\n\nCall it with its arguments, which are "
+            "checked against its C signature.\nGive threads=N or (X, Y, Z) for at least that many "
+            "threads, or block= and grid=.\nshared= is the bytes of dynamic shared memory. stream= "
+            "defaults to the frame's.",
+            py::custom_type_setup(make_callable))
             .def_property_readonly(
                 "name", [](const ScriptKernel& self) { return self.signature().name; },
                 "The name in the source.")

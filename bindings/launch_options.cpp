@@ -16,13 +16,22 @@ constexpr Sizes max_grid{0x7fffffff, 65535, 65535};
 constexpr std::int64_t max_shared_bytes = 1 << 20;
 
 Sizes to_sizes(const py::handle& value, std::string_view keyword) {
-    const auto given = to_shape(value);
-    if (given.empty() || given.size() > 3 || std::ranges::min(given) < 0) {
+    Sizes sizes{1, 1, 1};
+    std::size_t count = 0;
+    const auto add = [&](const py::handle& size) {
+        if (count++ < sizes.size()) sizes.at(count - 1) = to_integer(size);
+    };
+    if (PyTuple_Check(value.ptr())) {
+        for (const auto& size : py::reinterpret_borrow<py::tuple>(value)) add(size);
+    } else if (PyLong_Check(value.ptr()) || !py::isinstance<py::iterable>(value)) {
+        add(value);
+    } else {
+        for (const auto& size : value) add(size);
+    }
+    if (count == 0 || count > sizes.size() || std::ranges::min(sizes) < 0) {
         throw py::value_error(
             formatted("{}= takes one to three sizes, none of them negative", keyword));
     }
-    Sizes sizes{1, 1, 1};
-    std::ranges::copy(given, sizes.begin());
     return sizes;
 }
 
@@ -46,13 +55,16 @@ Dim3 checked(const Sizes& sizes, const Sizes& limits, std::string_view what) {
 
 } // namespace
 
-LaunchOptions::LaunchOptions(const py::kwargs& keywords, std::string_view kernel,
+LaunchOptions::LaunchOptions(const Keywords& keywords, std::string_view kernel,
                              unsigned max_threads) {
     std::optional<Sizes> threads;
     std::optional<Sizes> block_sizes;
     std::optional<Sizes> grid_sizes;
-    for (const auto& [key, value] : keywords) {
-        const auto keyword = key.cast<std::string_view>();
+    for (std::size_t at = 0; at < keywords.names.size(); ++at) {
+        const py::handle value = keywords.values[at];
+        const char* text = PyUnicode_AsUTF8(keywords.names[at]);
+        if (text == nullptr) throw py::error_already_set();
+        const std::string_view keyword = text;
         if (keyword == "threads") {
             threads = to_sizes(value, keyword);
         } else if (keyword == "block") {

@@ -45,9 +45,12 @@ void bind_streams(py::module_& module) {
 
 void bind_scope(py::module_& module) {
     module.def("device_info", [] {
-        const auto& info = current_context()->device().info();
+        constexpr int multiprocessor_count = 16;
+        const auto& device = current_context()->device();
+        const auto& info = device.info();
         return py::make_tuple(info.kind == DeviceKind::cuda ? "cuda" : "cpu", info.ordinal,
-                              info.name, info.architecture);
+                              info.name, info.architecture,
+                              device.attribute(multiprocessor_count).value_or(1));
     });
     module.def("select_device", [](std::string name) {
         return std::exchange(process().settings.device, std::move(name));
@@ -68,6 +71,7 @@ void bind_scope(py::module_& module) {
 } // namespace
 
 void require_same_device(const Context& wanted, const Context& given, std::string_view what) {
+    if (&wanted == &given) return;
     const auto& one = wanted.device().info();
     const auto& other = given.device().info();
     if (one.kind != other.kind || one.ordinal != other.ordinal) {

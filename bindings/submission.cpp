@@ -1,6 +1,7 @@
 #include "bindings/submission.hpp"
 
 #include "bindings/conversions.hpp"
+#include "bindings/held_by.hpp"
 #include "bindings/script_objects.hpp"
 #include "core/text.hpp"
 
@@ -21,13 +22,12 @@ std::shared_ptr<Stream> submit_to(Device& device, WorkQueue queue, const py::han
                                   Operation operation) {
     std::shared_ptr<Stream> foreign;
     if (stream && !stream.is_none()) {
-        if (!py::isinstance<ScriptStream>(stream)) {
+        if (const auto* own = held_by<ScriptStream>(stream); own == nullptr) {
             foreign = device.borrow_stream(foreign_stream_handle(stream));
             forbid_while_recording("launch on another library's stream");
-        } else if (const auto& own = stream.cast<const ScriptStream&>().stream;
-                   own != queue.stream()) {
+        } else if (own->stream != queue.stream()) {
             forbid_while_recording("launch on a stream other than frame.stream");
-            queue = WorkQueue(own);
+            queue = WorkQueue(own->stream);
         }
     }
     const py::gil_scoped_release released;

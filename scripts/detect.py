@@ -41,6 +41,22 @@ __device__ float4 from_cell(float4 raw, int row, int2 size, int stride) {
     }
 }
 
+// Goes on from class `k` for as long as AT_ONCE more are left.
+template <int AT_ONCE, class Value>
+__device__ void take_best(Anchor<Value> anchor, int first, int classes, int& k, float& best,
+                          int& best_class) {
+#pragma unroll 1
+    for (; k + AT_ONCE <= classes; k += AT_ONCE) {
+        float values[AT_ONCE];
+#pragma unroll
+        for (int j = 0; j < AT_ONCE; ++j) values[j] = anchor[first + k + j];
+#pragma unroll
+        for (int j = 0; j < AT_ONCE; ++j) {
+            if (values[j] > best) { best = values[j]; best_class = k + j; }
+        }
+    }
+}
+
 // `offered` is the first class to choose from, and how many there are.
 template <class Value>
 __device__ float decode_anchor(Anchor<Value> anchor, int row, int head, int2 offered, float conf,
@@ -53,18 +69,17 @@ __device__ float decode_anchor(Anchor<Value> anchor, int row, int head, int2 off
         return score;
     }
 
+    // A load takes far longer than the arithmetic, so all that may be needed is asked for at once.
+    float4 c = make_float4(anchor[0], anchor[1], anchor[2], anchor[3]);
     const int first_class = (head == v8 ? 4 : 5) + offered.x;
     float best = 0;
-    int best_class = 0;
-#pragma unroll 40
-    for (int k = 0; k < offered.y; ++k) {
-        const float value = anchor[first_class + k];
-        if (value > best) { best = value; best_class = k; }
-    }
+    int best_class = 0, k = 0;
+    take_best<80>(anchor, first_class, offered.y, k, best, best_class);
+    take_best<8>(anchor, first_class, offered.y, k, best, best_class);
+    take_best<1>(anchor, first_class, offered.y, k, best, best_class);
     score *= best;
     if (!(score > conf)) return 0;
 
-    float4 c = make_float4(anchor[0], anchor[1], anchor[2], anchor[3]);
     if (head == yolox) c = from_cell(c, row, size, finest_stride);
     box = make_float4(c.x - c.z / 2, c.y - c.w / 2, c.x + c.z / 2, c.y + c.w / 2);
     class_id = offered.x + best_class;
@@ -172,7 +187,7 @@ class Decoder:
         labels = self.labels
         if layout.head == "end2end":
             return layout, labels
-        named = len(self.metadata.get("names") or ())
+        named = yolo_heads.named_classes(self.metadata)
         if self._has_others_channels and 0 < named < layout.classes:
             layout = layout._replace(classes=named)  # Masks or keypoints follow.
         if labels and len(labels) != layout.classes and (self.params["labels"] or extra):

@@ -4,7 +4,7 @@ The pixels equal those of OpenCV's INTER_LINEAR resize, which is what the models
 """
 
 import math
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import yolo_heads
@@ -12,15 +12,22 @@ import yolo_heads
 import kernhost as kh
 
 _USUAL_STRIDE = 32
+_BLOCK = (64, 4)
+_MOST_ROWS_FOR_A_THREAD = 16
+_BLOCKS_FOR_A_PROCESSOR = 4
 
-kernels = kh.SourceModule(r"""
+kernels = kh.SourceModule(
+    r"""
 #include <cuda_fp16.h>
 #include <kernhost/image.cuh>
 
+// A block makes a tile of the tensor. Each of its threads makes two columns of several rows.
+constexpr int TILE_COLUMNS = 2 * ACROSS;
+
 // A tap says where one column or row of the tensor comes from: two source positions in x and y,
-// and their weights out of 2048 in z and w. A negative x is padding.
+// and their weights out of 2048 in z and w. Padding has no weight.
 __device__ int4 tap_for(int position, int resized, int original, bool is_column) {
-    if (position < 0 || position >= resized) return make_int4(-1, -1, 0, 0);
+    if (position < 0 || position >= resized) return make_int4(0, 0, 0, 0);
     // Rounded at each step as OpenCV's is; a fused multiply-add would not be.
     const double step = 1.0 / ((double)resized / original);
     const float centre = (float)(__dmul_rn(position + 0.5, step) - 0.5);
@@ -31,71 +38,165 @@ __device__ int4 tap_for(int position, int resized, int original, bool is_column)
                      __float2int_rn((1 - fraction) * 2048), __float2int_rn(fraction * 2048));
 }
 
+__device__ bool is_padding(int4 tap) { return (tap.z | tap.w) == 0; }
+
+// Where the picture lies in the tensor.
+struct Fit {
+    float ratio;
+    int left, top, width, height;
+};
+
 // On the device, so that one recording serves pictures of every size.
-__global__ void plan(const kh::Image* images, int4* taps, float* transforms, int width, int height,
-                     int2 room, bool yolox, bool scale_up) {
-    const int index = blockIdx.x * blockDim.x + threadIdx.x, frame = blockIdx.z;
-    if (index >= width + height) return;
-    const int w = images[frame].width, h = images[frame].height;
+__device__ Fit fit_for(int w, int h, int2 size, int2 room, bool top_left, bool scale_up) {
     double ratio = fmin((double)room.y / h, (double)room.x / w);
     if (!scale_up) ratio = fmin(ratio, 1.0);
-    const int new_w = max(1, (int)(yolox ? w * ratio : rint(w * ratio)));
-    const int new_h = max(1, (int)(yolox ? h * ratio : rint(h * ratio)));
-    const int left = yolox ? 0 : (width - new_w) / 2, top = yolox ? 0 : (height - new_h) / 2;
-
-    taps[frame * (width + height) + index] = index < width
-        ? tap_for(index - left, new_w, w, true)
-        : tap_for(index - width - top, new_h, h, false);
-    if (index == 0) {
-        float* m = transforms + 6 * frame;
-        m[0] = (float)ratio; m[1] = 0; m[2] = left;
-        m[3] = 0; m[4] = (float)ratio; m[5] = top;
-    }
+    const int width = max(1, (int)(top_left ? w * ratio : rint(w * ratio)));
+    const int height = max(1, (int)(top_left ? h * ratio : rint(h * ratio)));
+    return {(float)ratio, top_left ? 0 : (size.x - width) / 2,
+            top_left ? 0 : (size.y - height) / 2, width, height};
 }
 
 // One source row's share of a pixel, in OpenCV's fixed point.
 __device__ int3 row_share(const kh::Image& image, int4 column, int y, int weight) {
-    if (weight == 0) return make_int3(0, 0, 0);
-    const uchar3 a = image.rgb(column.x, y);
-    const uchar3 b = column.w ? image.rgb(column.y, y) : a;
+    const uchar3 a = image.rgb(column.x, y), b = image.rgb(column.y, y);
     return make_int3(weight * ((a.x * column.z + b.x * column.w) >> 4) >> 16,
                      weight * ((a.y * column.z + b.y * column.w) >> 4) >> 16,
                      weight * ((a.z * column.z + b.z * column.w) >> 4) >> 16);
 }
 
-__device__ void store(void* tensor, bool is_half, size_t index, float value) {
-    if (is_half) ((__half*)tensor)[index] = __float2half_rn(value);
-    else ((float*)tensor)[index] = value;
+template <bool BLENDS> __device__ int3 sample(const kh::Image& image, int4 column, int4 row) {
+    if (!BLENDS) {
+        const uchar3 only = image.rgb(column.x, row.x);
+        return make_int3(only.x, only.y, only.z);
+    }
+    const int3 a = row_share(image, column, row.x, row.z);
+    const int3 b = row_share(image, column, row.y, row.w);
+    return make_int3((a.x + b.x + 2) >> 2, (a.y + b.y + 2) >> 2, (a.z + b.z + 2) >> 2);
 }
 
-__global__ void letterbox(const kh::Image* images, const int4* taps, void* tensor, bool is_half,
-                          int width, int height, int fill, bool bgr, float divisor,
-                          bool standardise) {
-    const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
-    const int frame = blockIdx.z;
-    if (x >= width || y >= height) return;
-    taps += frame * (width + height);
-    const int4 column = taps[x], row = taps[width + y];
-
-    int3 pixel = make_int3(fill, fill, fill);
-    if (column.x >= 0 && row.x >= 0) {
-        const kh::Image image = images[frame];
-        const int3 a = row_share(image, column, row.x, row.z);
-        const int3 b = row_share(image, column, row.y, row.w);
-        pixel = make_int3((a.x + b.x + 2) >> 2, (a.y + b.y + 2) >> 2, (a.z + b.z + 2) >> 2);
-    }
-    const size_t area = (size_t)width * height, at = 3 * area * frame + (size_t)y * width + x;
-    float3 value = make_float3((bgr ? pixel.z : pixel.x) / divisor, pixel.y / divisor,
-                               (bgr ? pixel.x : pixel.z) / divisor);
-    if (standardise) {  // By ImageNet's means and deviations.
-        value = make_float3((value.x - 0.485f) / 0.229f, (value.y - 0.456f) / 0.224f,
-                            (value.z - 0.406f) / 0.225f);
-    }
-    store(tensor, is_half, at, value.x);
-    store(tensor, is_half, at + area, value.y);
-    store(tensor, is_half, at + 2 * area, value.z);
+// Equal to level / 255.f for each of the 256 levels, at a fraction of a division's cost.
+__device__ float over_255(float level) {
+    const float guess = __fmul_rn(level, 1.f / 255);
+    return fmaf(fmaf(-255.f, guess, level), 1.f / 255, guess);
 }
-""")
+
+enum Style { ultralytics, yolox, yolox_legacy };
+
+// Two neighbours in a row.
+struct Pair {
+    float3 a, b;
+};
+
+__device__ float3 each_over_255(int3 pixel) {
+    return make_float3(over_255(pixel.x), over_255(pixel.y), over_255(pixel.z));
+}
+
+// By ImageNet's means and deviations.
+__device__ float3 standardised(float3 value) {
+    return make_float3((value.x - 0.485f) / 0.229f, (value.y - 0.456f) / 0.224f,
+                       (value.z - 0.406f) / 0.225f);
+}
+
+__device__ Pair values_of(int3 a, int3 b, int style) {
+    if (style == yolox) return {make_float3(a.z, a.y, a.x), make_float3(b.z, b.y, b.x)};
+    const Pair pair = {each_over_255(a), each_over_255(b)};
+    return style == ultralytics ? pair : Pair{standardised(pair.a), standardised(pair.b)};
+}
+
+struct Tensor {
+    char* values;
+    bool is_half;
+    int2 size;
+
+    template <class Value>
+    __device__ static void put(char* at, size_t plane, Value first, Value second, Value third) {
+        *(Value*)at = first;
+        *(Value*)(at + plane) = second;
+        *(Value*)(at + 2 * plane) = third;
+    }
+
+    // With an odd width, a pair is not aligned and may be cut short.
+    __device__ void store(char* at, size_t plane, Pair p, bool has_second) const {
+        if (size.x % 2 == 0 && is_half) {
+            put(at, plane, __floats2half2_rn(p.a.x, p.b.x), __floats2half2_rn(p.a.y, p.b.y),
+                __floats2half2_rn(p.a.z, p.b.z));
+        } else if (size.x % 2 == 0) {
+            put(at, plane, make_float2(p.a.x, p.b.x), make_float2(p.a.y, p.b.y),
+                make_float2(p.a.z, p.b.z));
+        } else {
+            for (int k = 0; k < 1 + has_second; ++k) {
+                const float3 v = k ? p.b : p.a;
+                if (is_half) put<__half>(at + 2 * k, plane, v.x, v.y, v.z);
+                else put(at + 4 * k, plane, v.x, v.y, v.z);
+            }
+        }
+    }
+};
+
+template <bool BLENDS>
+__device__ __forceinline__ void make_tile(const kh::Image& image, const int4* taps, int rows,
+                                          Tensor tensor, int fill, int style) {
+    const int x = blockIdx.x * TILE_COLUMNS + 2 * threadIdx.x, top = blockIdx.y * rows;
+    if (x >= tensor.size.x) return;
+    const int4 left = taps[2 * threadIdx.x], right = taps[2 * threadIdx.x + 1];
+    const int3 grey = make_int3(fill, fill, fill);
+    const int value_bytes = tensor.is_half ? 2 : 4, pitch = tensor.size.x * value_bytes;
+    const size_t plane = (size_t)pitch * tensor.size.y;
+    char* at = tensor.values + 3 * plane * blockIdx.z + (size_t)(top + threadIdx.y) * pitch +
+               x * value_bytes;
+#pragma unroll 1
+    for (int y = threadIdx.y; y < min(rows, tensor.size.y - top); y += DOWN, at += DOWN * pitch) {
+        const int4 row = taps[TILE_COLUMNS + y];
+        int3 a = grey, b = grey;
+        if (!is_padding(row) && !(is_padding(left) && is_padding(right))) {
+            a = sample<BLENDS>(image, left, row);
+            b = sample<BLENDS>(image, right, row);
+            if (is_padding(left)) a = grey;
+            if (is_padding(right)) b = grey;
+        }
+        tensor.store(at, plane, values_of(a, b, style), x + 1 < tensor.size.x);
+    }
+}
+
+__global__ void __launch_bounds__(ACROSS * DOWN, 4)
+letterbox(const kh::Image* images, float* transforms, void* values, bool is_half, int2 size,
+          int2 room, int rows, bool scale_up, int fill, int style) {
+    __shared__ int4 taps[TILE_COLUMNS + DOWN * MOST_ROWS];
+    const int thread = threadIdx.y * ACROSS + threadIdx.x;
+    kh::Image image = images[blockIdx.z];
+    int4 tap = make_int4(0, 0, 0, 0);
+    if (thread < TILE_COLUMNS + rows) {
+        const bool top_left = style != ultralytics;
+        const Fit fit = fit_for(image.width, image.height, size, room, top_left, scale_up);
+        const int x = blockIdx.x * TILE_COLUMNS + thread;
+        const int y = blockIdx.y * rows + thread - TILE_COLUMNS;
+        taps[thread] = tap = thread < TILE_COLUMNS
+            ? tap_for(x - fit.left, fit.width, image.width, true)
+            : tap_for(y - fit.top, fit.height, image.height, false);
+        if (x == 0 && blockIdx.y == 0) {
+            float* m = transforms + 6 * blockIdx.z;
+            m[0] = fit.ratio; m[1] = 0; m[2] = fit.left;
+            m[3] = 0; m[4] = fit.ratio; m[5] = fit.top;
+        }
+    }
+    // At an odd whole scale, such as 1080p's, each pixel is one of the picture's own.
+    const bool blends = __syncthreads_or(tap.w != 0);
+
+    const Tensor tensor = {(char*)values, is_half, size};
+    if (image.format != kh::nv12) return make_tile<true>(image, taps, rows, tensor, fill, style);
+    image.format = kh::nv12;  // Now a constant, so that video's loads need no branches.
+    if (blends) make_tile<true>(image, taps, rows, tensor, fill, style);
+    else make_tile<false>(image, taps, rows, tensor, fill, style);
+}
+""",
+    options=[
+        f"-DACROSS={_BLOCK[0]}",
+        f"-DDOWN={_BLOCK[1]}",
+        f"-DMOST_ROWS={_MOST_ROWS_FOR_A_THREAD}",
+    ],
+)
+
+_STYLE_NUMBERS = {"yolox": 1, "yolox_legacy": 2}
 
 
 class Target(NamedTuple):
@@ -126,8 +227,9 @@ def setup(
         raise kh.InputError(f"{network.path}: its input's size is fixed, so 'rect' must be off")
     if style == "auto":
         style = yolo_heads.head_of(network, size) or "ultralytics"
-    stride = network.metadata.get("stride")
-    return Target(array, size, dtype, style, stride if isinstance(stride, int) else _USUAL_STRIDE)
+    stride: Any = network.metadata.get("stride")
+    is_stride = isinstance(stride, int) and stride > 0
+    return Target(array, size, dtype, style, stride if is_stride else _USUAL_STRIDE)
 
 
 def least_padded(batch: kh.Batch, target: Target, scale_up: bool) -> yolo_heads.Size:
@@ -161,11 +263,12 @@ def letterbox(
     frames = len(batch)
     tensor = batch.array(target.array, (3, height, width), target.dtype)
     transforms = batch.array("transform", (2, 3), np.float32)
-    taps = kh.empty((frames, width + height, 4), np.int32)
-    images, is_half = batch.images, target.dtype == "float16"
-    yolox, legacy = target.style == "yolox", target.style == "yolox_legacy"
 
-    kernels.plan(images, taps, transforms, width, height, target.size, yolox or legacy, scale_up,
-                 threads=(width + height, 1, frames))  # fmt: skip
-    kernels.letterbox(images, taps, tensor, is_half, width, height, fill, yolox,
-                      1 if yolox else 255, legacy, threads=(width, height, frames))  # fmt: skip
+    # Taller tiles spread the cost of their taps, as long as there are enough to fill the device.
+    across = math.ceil(width / (2 * _BLOCK[0]))
+    enough = _BLOCKS_FOR_A_PROCESSOR * kh.device().processors
+    for_a_thread = math.ceil(frames * across * height / _BLOCK[1] / enough)
+    rows = _BLOCK[1] * min(for_a_thread, _MOST_ROWS_FOR_A_THREAD)
+    kernels.letterbox(batch.images, transforms, tensor, target.dtype == "float16", (width, height),
+                      target.size, rows, scale_up, fill, _STYLE_NUMBERS.get(target.style, 0),
+                      grid=(across, math.ceil(height / rows), frames), block=_BLOCK)  # fmt: skip

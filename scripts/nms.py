@@ -16,90 +16,15 @@ kernels = kh.SourceModule(
     r"""
 #include <kernhost/image.cuh>
 #include "geometry.cuh"
+#include "ranking.cuh"
 
-typedef unsigned long long Key;
-constexpr int AT_ONCE = 17;  // The usual 8,400 rows then take one round of loads.
+constexpr int WARPS = THREADS / 32;
 
-// The score's bits, then the row inverted: a larger key is a better candidate, and none are equal.
-__device__ Key key_for(float score, int row) {
-    return (Key)__float_as_uint(score) << 32 | ~(unsigned)row;
-}
-
-// Sorts by counting the better ones: first by score alone, which is quicker than by
-// key, and then among those that tie.
-__device__ void rank_few(Key* few, int count, Key* sorted) {
-    __shared__ __align__(16) float scores[THREADS];
-    __shared__ int ties[THREADS];
-    const bool has_one = (int)threadIdx.x < count;
-    const Key mine = has_one ? few[threadIdx.x] : 0;
-    const float score = scores[threadIdx.x] = __uint_as_float((unsigned)(mine >> 32));
-    ties[threadIdx.x] = 0;
-    __syncthreads();
-    float better = 0;
-    for (int first = 0; has_one && first < count; first += 16) {
-#pragma unroll
-        for (int k = 0; k < 16; ++k) better += scores[first + k] > score ? 1.f : 0.f;
-    }
-    const int group = (int)better;
-    if (has_one) few[group + atomicAdd(&ties[group], 1)] = mine;
-    __syncthreads();
-    if (has_one) {
-        int rank = group;
-        for (int k = 0; k < ties[group]; ++k) rank += few[group + k] > mine;
-        sorted[rank] = mine;
-    }
-    __syncthreads();
-}
-
-// Leaves the keys above `conf` in `keys`, best first, and returns how many there are.
-template <class Filter>
-__device__ int sort_candidates(const float* scores, int rows, float conf, Filter wanted,
-                               Key* keys) {
-    __shared__ int found;
-    __shared__ Key few[THREADS];
-    const int thread = threadIdx.x;
-    if (thread == 0) found = 0;
-    __syncthreads();
-    for (int first = thread; first < rows; first += AT_ONCE * THREADS) {
-        float score[AT_ONCE];  // Loaded together, so that the loads overlap.
-#pragma unroll
-        for (int k = 0; k < AT_ONCE; ++k) {
-            score[k] = first + k * THREADS < rows ? scores[first + k * THREADS] : conf;
-        }
-#pragma unroll
-        for (int k = 0; k < AT_ONCE; ++k) {
-            if (!(score[k] > conf && wanted(first + k * THREADS))) continue;
-            const int at = atomicAdd(&found, 1);
-            (at < THREADS ? few : keys)[at] = key_for(score[k], first + k * THREADS);
-        }
-    }
-    __syncthreads();
-    const int count = found;
-
-    if (count <= THREADS) {
-        rank_few(few, count, keys);
-        return count;
-    }
-
-    // A bitonic network in which every comparison points the same way, so that the places past
-    // `count` act as the smallest keys and need no memory.
-    keys[thread] = few[thread];
-    __syncthreads();
-    for (int run = 2; run / 2 < count; run *= 2) {
-        for (int gap = run / 2; gap > 0; gap /= 2) {
-            for (int pair = thread;; pair += THREADS) {
-                const int low = 2 * pair - (pair & (gap - 1));
-                if (low >= count) break;
-                const int high = gap == run / 2 ? low ^ (run - 1) : low + gap;
-                if (high >= count) continue;
-                const Key a = keys[low], b = keys[high];
-                if (a < b) { keys[low] = b; keys[high] = a; }
-            }
-            __syncthreads();
-        }
-    }
-    return count;
-}
+struct Candidate {
+    float4 box;
+    Key key;
+    int class_id;
+};
 
 // Equal to overlap(a, b) > iou to the last bit, with no division or branch, so that several tests
 // can be under way at once. A quotient rounds to more than `iou` when it is more than half a step
@@ -118,17 +43,88 @@ __device__ float4 in_picture(float4 box, const float* m) {
     return out;
 }
 
-// One block a frame. Each thread holds one candidate, best first. The warps take turns to settle
-// their own 32, and the later ones then test theirs against what was kept.
+// The candidates that are still in the running, best first, in shared memory.
+struct Waiting {
+    float4 boxes[THREADS];
+    Key keys[THREADS];
+    int class_ids[THREADS];
+    int warp_counts[WARPS];
+
+    __device__ Candidate get(int at) const { return {boxes[at], keys[at], class_ids[at]}; }
+    __device__ void put(int at, const Candidate& one) {
+        boxes[at] = one.box; keys[at] = one.key; class_ids[at] = one.class_id;
+    }
+
+    // Replaces them by those of the threads that are `alive`, and returns how many that is.
+    __device__ int close_ranks(const Candidate& mine, bool alive) {
+        const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+        const unsigned living = __ballot_sync(~0u, alive);
+        if (lane == 0) warp_counts[warp] = __popc(living);
+        __syncthreads();
+        int at = __popc(living & ((1u << lane) - 1)), count = 0;
+        for (int other = 0; other < WARPS; ++other) {
+            if (other == warp) at += count;
+            count += warp_counts[other];
+        }
+        if (alive) put(at, mine);
+        __syncthreads();
+        return count;
+    }
+};
+
+struct Rule {
+    float iou, half_step;
+    bool agnostic;
+
+    __device__ bool clash(const Candidate& one, float4 box, int class_id) const {
+        return (agnostic | (one.class_id == class_id)) & overlaps(box, one.box, iou, half_step);
+    }
+};
+
+// The kept boxes, chained by class, so that a later candidate meets few but those of its own.
+struct KeptByClass {
+    int* latest;  // One for each thread, in shared memory.
+    Key* earlier;
+    bool agnostic;
+
+    __device__ int* chain(int class_id) const {
+        return latest + (agnostic ? 0 : (unsigned)class_id % THREADS);
+    }
+    __device__ void add(int place, int class_id) const {
+        earlier[place] = atomicExch(chain(class_id), place);
+    }
+};
+
+// Which of the best 32 are kept. The whole block tests their pairs, and every warp gets the answer.
+__device__ unsigned settle_best(const Waiting& waiting, int count, Rule rule) {
+    __shared__ unsigned rivals[32];  // For each, the better ones that would suppress it.
+    const int lane = threadIdx.x % 32;
+    for (int other = threadIdx.x / 32; other < min(count, 32); other += WARPS) {
+        const unsigned clashes = __ballot_sync(~0u, lane < other &&
+            rule.clash(waiting.get(other), waiting.boxes[lane], waiting.class_ids[lane]));
+        if (lane == 0) rivals[other] = clashes;
+    }
+    __syncthreads();
+    const unsigned mine = lane < count ? rivals[lane] : 0;
+    unsigned won = 0;
+    for (unsigned open = count < 32 ? (1u << count) - 1 : ~0u; open;) {
+        won |= open & __ballot_sync(~0u, !(mine & open));
+        open &= ~(won | __ballot_sync(~0u, mine & won));
+    }
+    return won;
+}
+
+// One block a frame, which takes as many candidates at a time as it has threads. In each round the
+// best 32 are settled, and the others are tested against those of them that were kept.
 __global__ void __launch_bounds__(THREADS)
 suppress(const kh::Image* images, const float* transforms, const float4* boxes, const float* scores,
          const int* class_ids, int rows, float conf, float iou, bool agnostic,
          const bool* wanted, int classes, Key* keys, int capacity, float4* out_boxes,
          float* out_scores, int* out_class_ids, int* out_count, int* out_rows) {
-    __shared__ float4 held_boxes[THREADS];
-    __shared__ int held_classes[THREADS];
-    __shared__ unsigned winners[THREADS / 32];
-    const int frame = blockIdx.x, thread = threadIdx.x, lane = thread % 32, warp = thread / 32;
+    __shared__ Waiting waiting;
+    __shared__ Key few[THREADS];
+    __shared__ float4 first_kept[THREADS];  // Spares reading them back at the end.
+    const int frame = blockIdx.x, thread = threadIdx.x;
     const size_t first_row = (size_t)frame * rows, first_out = (size_t)frame * capacity;
     boxes += first_row; scores += first_row; class_ids += first_row; keys += first_row;
     out_boxes += first_out; out_scores += first_out; out_class_ids += first_out;
@@ -139,70 +135,64 @@ suppress(const kh::Image* images, const float* transforms, const float4* boxes, 
     for (int k = 0; k < 6; ++k) transform[k] = transforms ? transforms[6 * frame + k] : 0;
 
     const auto is_wanted = [&](int row) {
-        return !wanted || ((unsigned)class_ids[row] < (unsigned)classes && wanted[class_ids[row]]);
+        return (unsigned)class_ids[row] < (unsigned)classes && wanted[class_ids[row]];
     };
-    const int count = sort_candidates(scores, rows, conf, is_wanted, keys);
-    const float half_step = (__uint_as_float(__float_as_uint(iou) + 1) - iou) / 2;
+    const int total = collect_keys(scores, rows, conf, wanted != nullptr, is_wanted, few, keys);
+    __shared__ int latest[THREADS];
+    latest[thread] = -1;
+    const KeptByClass chains = {latest, keys, agnostic};  // It reuses the keys that have been read.
+    if (total > THREADS) sort_many(few, keys, total);
+
+    const Rule rule = {iou, (__uint_as_float(__float_as_uint(iou) + 1) - iou) / 2, agnostic};
     int kept = 0;
-    for (int start = 0; start < count && kept < capacity; start += THREADS) {
-        bool alive = start + thread < count;
-        const Key key = alive ? keys[start + thread] : 0;
-        const float4 box = alive ? boxes[~(unsigned)key] : make_float4(0, 0, 0, 0);
-        const int class_id = alive ? class_ids[~(unsigned)key] : 0;
-        for (int k = 0; alive && k < kept; ++k) {
-            alive = !((agnostic || out_class_ids[k] == class_id) &&
-                      overlaps(out_boxes[k], box, iou, half_step));
-        }
-
-        held_boxes[thread] = box;
-        held_classes[thread] = class_id;
-        __syncthreads();
-        const auto is_beaten_by = [&](int other) {
-            return (agnostic | (held_classes[other] == class_id)) &
-                   overlaps(held_boxes[other], box, iou, half_step);
-        };
-        unsigned rivals = 0;  // The better ones in its own warp that would suppress it.
+    for (int start = 0; start < total && kept < capacity; start += THREADS) {
+        bool alive = start + thread < total;
+        Candidate mine = {};
         if (alive) {
-#pragma unroll 4
-            for (int k = 0; k < lane; ++k) rivals |= (unsigned)is_beaten_by(32 * warp + k) << k;
+            const Key key = total > THREADS ? keys[start + thread] : few[thread];
+            mine = {boxes[row_of(key)], key, class_ids[row_of(key)]};
+        }
+        int count = total;
+        if (total > THREADS) {
+            for (int k = *chains.chain(mine.class_id); alive && k >= 0; k = chains.earlier[k]) {
+                alive = !rule.clash(mine, out_boxes[k], out_class_ids[k]);
+            }
+            count = waiting.close_ranks(mine, alive);
+        } else {
+            const int rank = rank_among_few(few, mine.key, alive);
+            if (alive) waiting.put(rank, mine);
+            __syncthreads();
         }
 
-        int place = capacity;
-        const int turns = min(THREADS, count - start + 31) / 32;
-        for (int turn = 0; turn < turns && kept < capacity; ++turn) {
-            if (warp == turn) {
-                unsigned won = 0;
-                for (unsigned waiting = __ballot_sync(~0u, alive); waiting;) {
-                    const unsigned best = waiting & -waiting;
-                    won |= best;
-                    waiting &= ~(best | __ballot_sync(~0u, rivals & best));
-                }
-                if (won >> lane & 1) place = kept + __popc(won & ((1u << lane) - 1));
-                if (lane == 0) winners[turn] = won;
+        while (count > 0 && kept < capacity) {
+            if (thread < count) mine = waiting.get(thread);
+            const unsigned won = settle_best(waiting, count, rule);
+            const int place = kept + __popc(won & ((1u << thread % 32) - 1));
+            if (thread < 32 && (won >> thread & 1) && place < capacity) {
+                out_boxes[place] = mine.box;
+                if (place < THREADS) first_kept[place] = mine.box;
+                out_class_ids[place] = mine.class_id;
+                out_scores[place] = score_of(mine.key);
+                if (total > THREADS) chains.add(place, mine.class_id);
+                if (out_rows) out_rows[first_out + place] = row_of(mine.key);
             }
-            __syncthreads();
-            const unsigned won = winners[turn];
-            if (alive && warp > turn) {
+            kept = min(capacity, kept + __popc(won));
+            alive = thread >= 32 && thread < count;
+            if (alive) {
                 unsigned left = won;
 #pragma unroll 4
                 for (int k = __popc(won); k > 0; --k, left &= left - 1) {
-                    alive &= !is_beaten_by(32 * turn + __ffs(left) - 1);
+                    const int other = __ffs(left) - 1;
+                    alive &= !rule.clash(mine, waiting.boxes[other], waiting.class_ids[other]);
                 }
             }
-            kept = min(capacity, kept + __popc(won));
+            count = waiting.close_ranks(mine, alive);
         }
-        if (place < capacity) {
-            out_boxes[place] = box;
-            out_class_ids[place] = class_id;
-            out_scores[place] = __uint_as_float((unsigned)(key >> 32));
-            if (out_rows) out_rows[first_out + place] = ~(unsigned)key;
-        }
-        __syncthreads();
     }
 
     for (int k = thread; k < kept; k += THREADS) {
-        const float4 box = transforms ? in_picture(out_boxes[k], transform) : out_boxes[k];
-        out_boxes[k] = clip(box, width, height);
+        const float4 box = k < THREADS ? first_kept[k] : out_boxes[k];
+        out_boxes[k] = clip(transforms ? in_picture(box, transform) : box, width, height);
     }
     if (thread == 0) out_count[frame] = kept;
 }

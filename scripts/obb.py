@@ -38,7 +38,7 @@ __global__ void list_rivals(const void* tensor, HeadShape shape, int rows, const
                             Rival* rivals, int* counts) {
     const int row = blockIdx.x * blockDim.x + threadIdx.x, frame = blockIdx.z;
     const size_t first = (size_t)frame * rows;
-    if (row >= rows || !(scores[first + row] > conf)) return;
+    if (row >= rows || !takes_part(scores[first + row], conf)) return;
     const int class_id = class_ids[first + row];
     if (wanted && !(class_id < classes && wanted[class_id])) return;
 

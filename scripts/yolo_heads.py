@@ -21,8 +21,11 @@ def chosen_model(name: str | None) -> kh.Model | None:
 def input_size(model: kh.Model | None, size: int | Size | None, usual: int = _USUAL_SIZE) -> Size:
     """Width and height: as given, else the model's own, else what it was exported for."""
     if size is None:
-        exported = model.metadata.get("imgsz") if model else None
-        height, width = exported if isinstance(exported, list) else (usual, usual)
+        match model.metadata.get("imgsz") if model else None:
+            case [int(height), int(width)] if min(height, width) > 0:
+                pass
+            case _:
+                height = width = usual
         shape = model.inputs[0].shape if model else ()
         if len(shape) == 4:
             height, width = shape[2] or height, shape[3] or width
@@ -57,6 +60,11 @@ def cell_counts(size: Size) -> dict[int, tuple[int, ...]]:
     }
 
 
+def named_classes(metadata: Mapping[str, Any]) -> int:
+    names = metadata.get("names")
+    return len(names) if isinstance(names, dict | list | tuple) else 0
+
+
 def recognise(
     shape: tuple[int, int], size: Size, metadata: Mapping[str, Any], extra: int = 0
 ) -> Head | None:
@@ -69,7 +77,7 @@ def recognise(
     nms_built_in = isinstance(export_options, dict) and export_options.get("nms")
     if metadata.get("end2end") is True or nms_built_in:
         return "end2end"
-    cells, classes = cell_counts(size), len(metadata.get("names") or ())
+    cells, classes = cell_counts(size), named_classes(metadata)
     if columns in cells and rows > 4:
         return "v8"
     if rows % 3 == 0 and rows // 3 in cells and columns > 5:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 namespace kernhost {
 namespace {
@@ -29,9 +30,10 @@ __global__ void copy_strided(char* to, const char* from, Walk walk) {
     }
 }
 
+// `repeats` arrays that follow each other in memory, as their counts and ranges do.
 struct Span {
     char* to; const char* from; const int* row_count; const int* ranges;
-    int rows, range_count; long long row_bytes;
+    int rows, range_count, repeats; long long row_bytes;
 };
 struct Spans { Span at[16]; };
 
@@ -39,7 +41,11 @@ __device__ void copy_rows(const Span& span, int first, int rows) {
     char* to = span.to + first * span.row_bytes;
     const char* from = span.from + first * span.row_bytes;
     const long long bytes = rows * span.row_bytes;
-    if (((size_t)to | (size_t)from | (size_t)bytes) % 4 == 0) {
+    const size_t bits = (size_t)to | (size_t)from | (size_t)bytes;
+    if (bits % 16 == 0) {
+        for (long long i = threadIdx.x; i < bytes / 16; i += blockDim.x)
+            ((uint4*)to)[i] = ((const uint4*)from)[i];
+    } else if (bits % 4 == 0) {
         for (long long i = threadIdx.x; i < bytes / 4; i += blockDim.x)
             ((unsigned*)to)[i] = ((const unsigned*)from)[i];
     } else {
@@ -48,7 +54,13 @@ __device__ void copy_rows(const Span& span, int first, int rows) {
 }
 
 __global__ void copy_spans(Spans spans) {
-    const Span span = spans.at[blockIdx.x];
+    Span span = spans.at[blockIdx.x];
+    if ((int)blockIdx.z >= span.repeats) return;
+    const long long skipped = span.row_bytes * span.rows * blockIdx.z;
+    span.to += skipped;
+    span.from += skipped;
+    if (span.row_count) span.row_count += blockIdx.z;
+    if (span.ranges) span.ranges += 2LL * span.range_count * blockIdx.z;
     if (!span.ranges) {
         if (blockIdx.y == 0) copy_rows(span, 0, span.row_count ? min(*span.row_count, span.rows) : 1);
         return;
@@ -92,8 +104,46 @@ struct Span {
     DevicePtr ranges = 0;
     int rows = 0;
     int range_count = 0;
+    int repeats = 1;
     std::int64_t row_bytes = 0;
+
+    bool operator==(const Span&) const = default;
 };
+
+Span span_for(const Transfer& transfer) {
+    const auto& [destination, source, row_count, ranges] = transfer;
+    const auto rows = row_count ? std::max<std::int64_t>(source.shape.front(), 1) : 1;
+    return {.to = destination.address,
+            .from = source.address,
+            .row_count = row_count ? row_count->address : 0,
+            .ranges = ranges ? ranges->address : 0,
+            .rows = static_cast<int>(rows),
+            .range_count = ranges ? static_cast<int>(ranges->shape.front()) : 0,
+            .row_bytes = static_cast<std::int64_t>(source.bytes()) / rows};
+}
+
+/// What would extend the span: in a batch, the next frame's row of the same array.
+Span continuation_of(Span span) {
+    const DevicePtr repeats = std::exchange(span.repeats, 1);
+    span.to += repeats * span.rows * span.row_bytes;
+    span.from += repeats * span.rows * span.row_bytes;
+    if (span.row_count != 0) span.row_count += repeats * sizeof(int);
+    span.ranges += repeats * span.range_count * 2 * sizeof(int);
+    return span;
+}
+
+void add_operands(std::vector<Operand>& operands, const Transfer& transfer) {
+    const auto add = [&](const Array& array, Access access) {
+        const auto is_same = [&](const Operand& known) {
+            return known.buffer == array.buffer && known.access == access;
+        };
+        if (std::ranges::none_of(operands, is_same)) operands.push_back({array.buffer, access});
+    };
+    add(transfer.destination, Access::write);
+    add(transfer.source, Access::read);
+    if (transfer.row_count) add(*transfer.row_count, Access::read);
+    if (transfer.ranges) add(*transfer.ranges, Access::read);
+}
 
 /// A walk over bytes, with the axes that are adjacent in both arrays merged.
 Walk merged_axes(const Array& destination, const Array& source) {
@@ -193,33 +243,26 @@ void DeviceCopies::gather(WorkQueue& queue, std::span<const Transfer> transfers)
         prepare();
         std::array<Span, 16> spans;
         std::vector<Operand> operands;
-        const auto count = std::min(transfers.size(), spans.size());
-        unsigned blocks_for_a_span = 1;
-        for (std::size_t index = 0; index < count; ++index) {
-            const auto& [destination, source, row_count, ranges] = transfers[index];
-            const auto rows = row_count ? std::max<std::int64_t>(source.shape.front(), 1) : 1;
-            auto& span = spans.at(index);
-            span = {.to = destination.address,
-                    .from = source.address,
-                    .row_count = row_count ? row_count->address : 0,
-                    .rows = static_cast<int>(rows),
-                    .row_bytes = static_cast<std::int64_t>(source.bytes()) / rows};
-            operands.push_back({destination.buffer, Access::write});
-            operands.push_back({source.buffer, Access::read});
-            if (row_count) operands.push_back({row_count->buffer, Access::read});
-            if (ranges) {
-                span.ranges = ranges->address;
-                span.range_count = static_cast<int>(ranges->shape.front());
-                operands.push_back({ranges->buffer, Access::read});
-                blocks_for_a_span = blocks_for_ranges;
+        Dim3 grid{.x = 0};
+        for (; !transfers.empty(); transfers = transfers.subspan(1)) {
+            const auto next = span_for(transfers.front());
+            const auto used = std::span(spans).first(grid.x);
+            if (const auto span = std::ranges::find(used, next, continuation_of);
+                span != used.end()) {
+                grid.z = std::max<unsigned>(grid.z, ++span->repeats);
+            } else if (grid.x < spans.size()) {
+                spans.at(grid.x++) = next;
+            } else {
+                break;
             }
+            if (next.ranges != 0) grid.y = blocks_for_ranges;
+            add_operands(operands, transfers.front());
         }
         queue.submit({Launch{.kernel = copy_spans_,
-                             .grid = {.x = static_cast<unsigned>(count), .y = blocks_for_a_span},
+                             .grid = grid,
                              .block = {.x = block_threads},
                              .arguments = bytes_of(spans)},
                       std::move(operands)});
-        transfers = transfers.subspan(count);
     }
 }
 

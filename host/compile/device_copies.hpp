@@ -28,7 +28,7 @@ public:
     /// The arrays have one shape and dtype, any strides, and do not overlap.
     void copy(WorkQueue& queue, const Array& destination, const Array& source);
 
-    /// One launch for up to 16 transfers, which beats a copy engine's latency for each.
+    /// One launch for up to 16 arrays of every frame, which beats a copy engine's latency for each.
     void gather(WorkQueue& queue, std::span<const Transfer> transfers);
 
 private:

@@ -10,11 +10,21 @@ namespace kernhost {
 
 Buffer::Buffer(std::shared_ptr<Device> device, DevicePtr address, std::size_t size,
                PendingUses uses)
-    : device_(std::move(device)), address_(address), size_(size), uses_(std::move(uses)) {}
+    : device_(std::move(device)), address_(address), size_(size), uses_(std::move(uses)) {
+    summarise_uses();
+}
 
 std::byte* Buffer::host() const { return reinterpret_cast<std::byte*>(address_); }
 
-void Buffer::begin_use(const std::shared_ptr<Stream>& stream, Access access) {
+void Buffer::summarise_uses() {
+    const auto* last = uses_.readers.empty() ? uses_.writer.get() : uses_.readers.back().get();
+    may_read_.store(uses_.peer ? nullptr : last, std::memory_order_release);
+    may_write_.store(uses_.peer || !uses_.readers.empty() ? nullptr : last,
+                     std::memory_order_release);
+    has_peer_.store(uses_.peer != nullptr, std::memory_order_release);
+}
+
+void Buffer::order_use(const std::shared_ptr<Stream>& stream, Access access) {
     require_usable();
     wait_for_untracked_loans();
     const std::scoped_lock lock(mutex_);
@@ -32,9 +42,10 @@ void Buffer::begin_use(const std::shared_ptr<Stream>& stream, Access access) {
     } else if (!is_reader) {
         uses_.readers.push_back(stream);
     }
+    summarise_uses();
 }
 
-void Buffer::end_use(Stream& stream) {
+void Buffer::hold_peer_back(Stream& stream) {
     const std::scoped_lock lock(mutex_);
     if (uses_.peer && uses_.peer.get() != &stream) uses_.peer->wait(stream);
 }
@@ -53,18 +64,22 @@ void Buffer::wait() {
 void Buffer::settle() {
     const std::scoped_lock lock(mutex_);
     uses_ = {};
+    summarise_uses();
 }
 
 void Buffer::share_with(std::shared_ptr<Stream> peer) {
     begin_use(peer, Access::write);
     const std::scoped_lock lock(mutex_);
     uses_.peer = std::move(peer);
+    summarise_uses();
 }
 
 void Buffer::stop_sharing() {
+    if (!has_peer_) return;
     const std::scoped_lock lock(mutex_);
     // As the writer, because every later use must wait for it; it has waited for all earlier ones.
     if (uses_.peer) uses_ = {.writer = std::move(uses_.peer)};
+    summarise_uses();
 }
 
 void Buffer::end_untracked_loan() {

@@ -32,9 +32,16 @@ public:
     [[nodiscard]] virtual bool is_pinned() const { return false; }
 
     /// Call before giving `stream` work on the buffer: it waits for conflicting earlier work.
-    void begin_use(const std::shared_ptr<Stream>& stream, Access access);
+    void begin_use(const std::shared_ptr<Stream>& stream, Access access) {
+        const auto& ready = access == Access::write ? may_write_ : may_read_;
+        if (ready != stream.get() || revoked_ || untracked_loans_ > 0 || untracked_work_) {
+            order_use(stream, access);
+        }
+    }
     /// Call after giving it that work: a peer's later work waits for it.
-    void end_use(Stream& stream);
+    void end_use(Stream& stream) {
+        if (has_peer_) hold_peer_back(stream);
+    }
     /// Blocks until the host may touch the memory.
     void wait();
     /// Declares that all work on the buffer has finished and that no other library holds it.
@@ -64,13 +71,22 @@ protected:
     PendingUses take_uses();
 
 private:
+    void order_use(const std::shared_ptr<Stream>& stream, Access access);
+    void hold_peer_back(Stream& stream);
     void wait_for_untracked_loans();
+    /// Call with the lock, after changing `uses_`.
+    void summarise_uses();
 
     std::shared_ptr<Device> device_;
     DevicePtr address_;
     std::size_t size_;
     std::mutex mutex_;
     PendingUses uses_;
+    // What `uses_` comes to, so that the usual use takes no lock: a stream that has nothing to wait
+    // for and is on record already.
+    std::atomic<const Stream*> may_write_ = nullptr;
+    std::atomic<const Stream*> may_read_ = nullptr;
+    std::atomic<bool> has_peer_ = false;
     std::atomic<int> holders_ = 0;
     std::atomic<int> untracked_loans_ = 0;
     std::atomic<bool> untracked_work_ = false;

@@ -1,6 +1,27 @@
 #include "media/image_uploader.hpp"
 
+#include "core/error.hpp"
+
 namespace kernhost {
+
+void copy_planes_into(const Image& image, const std::shared_ptr<Stream>& stream,
+                      const std::function<void(std::size_t, Copy)>& queue) {
+    image.buffer->begin_use(stream, Access::write);
+    try {
+        for (std::size_t index = 0; index < image.layout.plane_count(); ++index) {
+            const auto plane = image.layout.plane(index);
+            queue(index, {.destination = image.buffer->address() + plane.offset,
+                          .row_bytes = plane.row_bytes(),
+                          .rows = plane.height,
+                          .destination_pitch = plane.pitch});
+        }
+    } catch (const Error&) {
+        stream->synchronize(); // The first plane is still being read.
+        throw;
+    }
+    stream->synchronize();
+    image.buffer->settle();
+}
 
 ImageUploader::ImageUploader(DeviceResources resources)
     : resources_(std::move(resources)), stream_(resources_.device->make_stream()) {}
@@ -47,18 +68,11 @@ Image ImageUploader::copy(const DeviceSurface& surface, Orientation orientation)
 }
 
 void ImageUploader::copy_into(const Image& image, const DeviceSurface& surface) {
-    image.buffer->begin_use(stream_, Access::write);
-    for (std::size_t index = 0; index < image.layout.plane_count(); ++index) {
-        const auto plane = image.layout.plane(index);
-        stream_->submit(Copy{.destination = image.buffer->address() + plane.offset,
-                             .source = surface.planes.at(index),
-                             .row_bytes = plane.row_bytes(),
-                             .rows = plane.height,
-                             .destination_pitch = plane.pitch,
-                             .source_pitch = surface.pitches.at(index)});
-    }
-    stream_->synchronize();
-    image.buffer->settle();
+    copy_planes_into(image, stream_, [&](std::size_t plane, Copy copy) {
+        copy.source = surface.planes.at(plane);
+        copy.source_pitch = surface.pitches.at(plane);
+        stream_->submit(copy);
+    });
 }
 
 } // namespace kernhost

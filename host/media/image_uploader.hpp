@@ -2,6 +2,8 @@
 
 #include "media/orientation.hpp"
 
+#include <functional>
+
 namespace kernhost {
 
 /// A decoder's picture in device memory, valid only until its next frame.
@@ -10,6 +12,10 @@ struct DeviceSurface {
     std::array<DevicePtr, 3> planes{};
     std::array<std::size_t, 3> pitches{};
 };
+
+/// Has `queue` give `stream` each plane's copy, whose source it must fill in, and waits for them.
+void copy_planes_into(const Image& image, const std::shared_ptr<Stream>& stream,
+                      const std::function<void(std::size_t, Copy)>& queue);
 
 /// Makes a source's pictures into pooled device images that are upright, complete and settled.
 class ImageUploader {

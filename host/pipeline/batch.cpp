@@ -38,7 +38,7 @@ Array Batch::rows_for(const std::string& name, Shape shape, DType dtype, MemoryK
 
 void Batch::publish(std::size_t frame, const std::string& name, NamedArray value) {
     if (recording_ != nullptr) recording_->published_arrays.insert(name);
-    frames_.at(frame).arrays.insert_or_assign(name, std::move(value));
+    frames_.at(frame).arrays.set(name, std::move(value));
 }
 
 Array Batch::array(const std::string& name, const Shape& shape, DType dtype, const Labels& labels) {
@@ -58,9 +58,7 @@ Array Batch::array_for(std::size_t frame, const std::string& name, const Shape& 
 
 const NamedArray* Batch::find(std::size_t frame, std::string_view name) {
     if (recording_ != nullptr) recording_->read_arrays.emplace(name);
-    const auto& arrays = frames_.at(frame).arrays;
-    const auto found = arrays.find(name);
-    return found == arrays.end() ? nullptr : &found->second;
+    return frames_.at(frame).arrays.find(name);
 }
 
 Array Batch::stacked(std::string_view name) {
@@ -85,7 +83,7 @@ Array Batch::stacked(std::string_view name) {
 
 std::vector<std::string> Batch::names(std::size_t frame) const {
     std::vector<std::string> visible;
-    for (const auto& [name, value] : frames_.at(frame).arrays) {
+    for (const auto& [name, value] : frames_.at(frame).arrays.entries()) {
         if (!name.starts_with(array_names::hidden)) visible.push_back(name);
     }
     return visible;
@@ -118,7 +116,7 @@ Array Batch::image_table() {
     const Shape shape{static_cast<std::int64_t>(size()), sizeof(ImageDescriptor)};
     const auto staging = allocate_array(*context_.resources.pinned, shape, dtypes::uint8);
     staging.buffer->wait();
-    write_descriptors(staging, images);
+    for (std::size_t row = 0; row < size(); ++row) write_descriptor(staging, row, images[row]);
     if (recording_ != nullptr) recording_->tables.push_back({staging, images});
 
     table_ = scratch(shape, dtypes::uint8);
@@ -128,13 +126,9 @@ Array Batch::image_table() {
     return *table_;
 }
 
-void write_descriptors(const Array& table, std::span<const Image> images) {
-    auto* next = table.buffer->host();
-    for (const auto& image : images) {
-        const auto descriptor = image.descriptor();
-        std::memcpy(next, &descriptor, sizeof descriptor);
-        next += sizeof descriptor;
-    }
+void write_descriptor(const Array& table, std::size_t row, const Image& image) {
+    const auto descriptor = image.descriptor();
+    std::memcpy(table.buffer->host() + row * sizeof descriptor, &descriptor, sizeof descriptor);
 }
 
 } // namespace kernhost

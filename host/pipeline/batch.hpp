@@ -70,6 +70,6 @@ private:
     std::vector<Image> table_images_;
 };
 
-void write_descriptors(const Array& table, std::span<const Image> images);
+void write_descriptor(const Array& table, std::size_t row, const Image& image);
 
 } // namespace kernhost

@@ -1,25 +1,10 @@
 #pragma once
 
-#include "device/array.hpp"
+#include "pipeline/named_arrays.hpp"
 #include "pipeline/sink.hpp"
 #include "pipeline/spec.hpp"
 
 namespace kernhost {
-
-/// Names for the values of an integer array, such as the classes of `class_ids`.
-using Labels = std::shared_ptr<const std::vector<std::string>>;
-
-struct NamedArray {
-    Array array;
-    Labels labels;
-
-    bool operator==(const NamedArray& other) const {
-        return array == other.array &&
-               (labels == other.labels || (labels && other.labels && *labels == *other.labels));
-    }
-};
-
-using NamedArrays = std::map<std::string, NamedArray, std::less<>>;
 
 /// Array names that the host gives a meaning.
 namespace array_names {

@@ -48,10 +48,10 @@ Program::Program(Device& device, const Recording& recording, std::span<const Fra
         for (const auto& image : staging.images) table.images.push_back(refer_to(image, recording));
     }
     for (const auto& frame : after) {
-        auto& outcome = outcomes_.emplace_back(refer_to(frame.image, recording));
-        for (const auto& [name, value] : frame.arrays) {
-            if (!recording.published_arrays.contains(name)) continue;
-            outcome.arrays.emplace(name, value);
+        auto& outcome = outcomes_.emplace_back(refer_to(frame.image, recording), frame.arrays);
+        outcome.arrays.keep_if(
+            [&](const std::string& name) { return recording.published_arrays.contains(name); });
+        for (const auto& [name, value] : outcome.arrays.entries()) {
             buffers_.insert(value.array.buffer.get());
         }
     }
@@ -141,24 +141,26 @@ void Program::submit(const Piece& piece, Stream& stream, std::optional<StageTime
     timer->enter(std::nullopt);
 }
 
-void Program::run(Batch& batch, StageOrder& order) {
+void Program::run(Batch& batch, StageOrder& order, bool ends_batch) {
     auto& lane = batch.lane();
     const auto& stream = lane.stream();
     std::vector<Image> incoming;
     std::vector<Operand> pictures;
+    incoming.reserve(batch.size());
+    pictures.reserve(batch.size());
     for (const auto& frame : batch.frames()) {
         incoming.push_back(frame.image);
         pictures.push_back({frame.image.buffer});
     }
-    const auto resolve = [&](const ImageReference& image) {
+    const auto resolve = [&](const ImageReference& image) -> const Image& {
         return image.frame ? incoming[*image.frame] : image.fixed;
     };
 
     // Safe to overwrite: the lane's last batch, the last to read these, has finished.
-    for (const auto& table : tables_) {
-        std::vector<Image> images;
-        std::ranges::transform(table.images, std::back_inserter(images), resolve);
-        write_descriptors(table.descriptors, images);
+    for (const auto& [descriptors, images] : tables_) {
+        for (std::size_t row = 0; row < images.size(); ++row) {
+            write_descriptor(descriptors, row, resolve(images[row]));
+        }
     }
     with_operands(stream, pictures, [&] {
         for (auto& piece : pieces_) {
@@ -171,13 +173,13 @@ void Program::run(Batch& batch, StageOrder& order) {
             patch(piece, incoming);
             order.before(lane, piece.stages);
             with_operands(stream, piece.operands, [&] { submit(piece, *stream, batch.timer); });
-            order.after(lane, piece.stages);
+            order.after(lane, piece.stages, ends_batch && &piece == &pieces_.back());
         }
     });
     for (std::size_t index = 0; index < outcomes_.size(); ++index) {
         auto& frame = batch.frames()[index];
         frame.image = resolve(outcomes_[index].image);
-        for (const auto& [name, value] : outcomes_[index].arrays) frame.arrays[name] = value;
+        frame.arrays.set_all(outcomes_[index].arrays);
     }
 }
 

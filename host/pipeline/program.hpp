@@ -22,7 +22,7 @@ public:
     }
 
     /// Queues the work, and leaves the frames as the stages would have.
-    void run(Batch& batch, StageOrder& order);
+    void run(Batch& batch, StageOrder& order, bool ends_batch);
 
 private:
     /// One of the incoming pictures by its frame, or else a picture that is always the same.

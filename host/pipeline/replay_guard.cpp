@@ -20,7 +20,7 @@ ReplayGuard::ReplayGuard(const Recording& recording) {
             expected.source = frame.source;
             expected.state_revision = frame.source->state_revision;
         }
-        for (const auto& [name, value] : frame.arrays) {
+        for (const auto& [name, value] : frame.arrays.entries()) {
             expected.arrays.emplace_back(
                 name, recording.read_arrays.contains(name) ? std::optional(value) : std::nullopt);
         }
@@ -32,9 +32,10 @@ bool ReplayGuard::Expected::accepts(const Frame& frame) const {
     if (source && (source != frame.source || state_revision != source->state_revision)) {
         return false;
     }
-    return std::ranges::equal(arrays, frame.arrays, [](const auto& wanted, const auto& found) {
-        return wanted.first == found.first && (!wanted.second || *wanted.second == found.second);
-    });
+    const auto is_alike = [](const auto& wanted, const NamedArrays::Entry& found) {
+        return (!wanted.second || *wanted.second == found.value) && wanted.first == found.name;
+    };
+    return std::ranges::equal(arrays, frame.arrays.entries(), is_alike);
 }
 
 bool ReplayGuard::accepts(std::span<const Frame> frames) const {

@@ -48,7 +48,7 @@ public:
     void to_the_end() {
         {
             const std::jthread monitoring([&](const std::stop_token& stop) { monitor(stop); });
-            const std::jthread writer([&] { guarded(&Run::write_results); });
+            const std::jthread writer([&] { write_results(); });
             const std::jthread finisher([&] {
                 guarded(&Run::finish_batches);
                 in_flight_.close();
@@ -74,13 +74,16 @@ private:
         try {
             (this->*work)();
         } catch (...) {
-            note_failure();
-            // Stops what feeds the failed part; what it has already passed on is finished.
-            abandoned_ = true;
-            decoded_.close();
-            idle_lanes_.close();
-            if (work == &Run::write_results) results_.close();
+            abandon();
         }
+    }
+
+    /// Stops what feeds the part that has failed; what it has already passed on is finished.
+    void abandon() {
+        note_failure();
+        abandoned_ = true;
+        decoded_.close();
+        idle_lanes_.close();
     }
 
     void note_failure() {
@@ -144,6 +147,7 @@ private:
     void submit_frames() {
         // The lane first: while it is awaited, the batch grows.
         while (const auto lane = idle_lanes_.pop()) {
+            versions_.await_failed_version();
             auto frames = decoded_.take(versions_.running()->batch_rules());
             if (frames.empty() || abandoned_) return;
             for (const auto& frame : frames) {
@@ -165,6 +169,7 @@ private:
 
     void submit(std::size_t lane, std::vector<Frame> frames) {
         const auto start = RunTrace::now();
+        ++batches_under_way_;
         const bool goes_alone = control_.trace != nullptr && control_.trace->stage_by_stage();
         const std::scoped_lock turn(versions_.turns());
         const auto pipeline = versions_.running();
@@ -226,8 +231,16 @@ private:
             }
             batch.reset();
             pipeline.reset();
+            const bool is_idle = --batches_under_way_ == 0 && unwritten_ == 0;
             idle_lanes_.push(lane);
-            for (auto& result : results) results_.push(std::move(result));
+            for (auto& result : results) {
+                if (is_idle) {
+                    write(result); // Waking the writer would take longer than most writes do.
+                } else {
+                    ++unwritten_;
+                    results_.push(std::move(result));
+                }
+            }
             results.clear();
         }
     }
@@ -242,10 +255,18 @@ private:
     }
 
     void write_results() {
-        while (const auto result = results_.pop()) {
-            const auto start = RunTrace::now();
-            for (const auto& sink : sinks_) sink->write(*result);
-            trace(Step::write, start, result->source, result->index);
+        for (; const auto result = results_.pop(); --unwritten_) write(*result);
+    }
+
+    void write(const FrameResult& result) {
+        if (outputs_failed_) return;
+        const auto start = RunTrace::now();
+        try {
+            for (const auto& sink : sinks_) sink->write(result);
+            trace(Step::write, start, result.source, result.index);
+        } catch (...) {
+            outputs_failed_ = true;
+            abandon();
         }
     }
 
@@ -290,6 +311,10 @@ private:
     BoundedQueue<InFlight> in_flight_;
     BoundedQueue<FrameResult> results_{results_ahead};
 
+    std::atomic<std::size_t> batches_under_way_ = 0;
+    /// Those that the writer has been given. At zero, the finisher may use the sinks itself.
+    std::atomic<std::size_t> unwritten_ = 0;
+    std::atomic<bool> outputs_failed_ = false;
     std::atomic<bool> abandoned_ = false;
     std::atomic<bool> faulted_ = false;
     std::atomic<bool> any_finished_ = false;

@@ -42,9 +42,11 @@ void Schedule::add(std::string name, std::unique_ptr<Stage> stage, OnError on_er
     if (!recordable) {
         steps_.emplace_back(Direct{number});
     } else if (can_extend_segment_) {
-        std::get<Segment>(steps_.back()).stages.last = number;
+        auto& segment = std::get<Segment>(steps_.back());
+        segment.stages.last = number;
+        if (!name_of(number).empty()) segment.name += " + " + name_of(number);
     } else {
-        steps_.emplace_back(Segment{{number, number}});
+        steps_.emplace_back(Segment{{number, number}, name_of(number)});
     }
     can_extend_segment_ = recordable;
 }
@@ -70,7 +72,7 @@ void Schedule::run(Batch& batch) {
         if (const auto* direct = std::get_if<Direct>(&step)) {
             run_directly(batch, direct->stage);
         } else if (const auto* segment = std::get_if<Segment>(&step)) {
-            run_segment(batch, segment->stages);
+            run_segment(batch, *segment, next == steps_.size());
         } else if (const auto& gate = std::get<Gate>(step); !opens(gate, batch)) {
             mark_skipped(batch, gate.first_stage, gate.end_stage);
             next = gate.end_step;
@@ -82,6 +84,7 @@ void Schedule::call(Batch& batch, std::size_t stage) {
     const auto& entry = stages_[stage];
     if (!entry.name.empty()) ++counts_.stage_calls;
     batch.enter_stage(stage);
+    const auto range = profiler_.range(entry.name);
     try {
         entry.stage->run(batch);
     } catch (const InputError& error) {
@@ -107,7 +110,8 @@ void Schedule::run_directly(Batch& batch, std::size_t stage) {
     order_.after(batch.lane(), {stage, stage});
 }
 
-void Schedule::run_segment(Batch& batch, StageRange stages) {
+void Schedule::run_segment(Batch& batch, const Segment& segment, bool ends_batch) {
+    const auto stages = segment.stages;
     auto& lane = batch.lane();
     auto* program = lane.find_program(stages.first, batch);
     if (program != nullptr) {
@@ -120,7 +124,8 @@ void Schedule::run_segment(Batch& batch, StageRange stages) {
         }
     }
     if (program != nullptr) {
-        program->run(batch, order_);
+        const auto range = profiler_.range(segment.name);
+        program->run(batch, order_, ends_batch);
         return;
     }
     for (auto stage = stages.first; stage <= stages.last; ++stage) {

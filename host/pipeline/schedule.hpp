@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pipeline/profiler_ranges.hpp"
 #include "pipeline/stage.hpp"
 
 namespace kernhost {
@@ -16,7 +17,7 @@ struct ScheduleCounts {
 class Schedule : Immovable {
 public:
     /// Without `replay`, static stages run like any others.
-    explicit Schedule(bool replay) : replay_(replay) {}
+    Schedule(bool replay, const LibrarySearch& libraries) : replay_(replay), profiler_(libraries) {}
 
     /// `name` is empty for the host's own stages.
     void add(std::string name, std::unique_ptr<Stage> stage, OnError on_error);
@@ -45,6 +46,8 @@ private:
     };
     struct Segment {
         StageRange stages;
+        /// For profilers.
+        std::string name;
     };
     struct Gate {
         std::int64_t every = 1;
@@ -59,7 +62,7 @@ private:
 
     void call(Batch& batch, std::size_t stage);
     void run_directly(Batch& batch, std::size_t stage);
-    void run_segment(Batch& batch, StageRange stages);
+    void run_segment(Batch& batch, const Segment& segment, bool ends_batch);
     /// Null if a stage that may skip has failed.
     std::unique_ptr<Program> record(Batch& batch, StageRange stages);
     static bool opens(const Gate& gate, Batch& batch);
@@ -68,6 +71,7 @@ private:
     void mark_skipped(Batch& batch, std::size_t first_stage, std::size_t end_stage) const;
 
     bool replay_;
+    ProfilerRanges profiler_;
     std::vector<Entry> stages_;
     std::vector<std::variant<Direct, Segment, Gate>> steps_;
     std::vector<std::size_t> open_gates_;

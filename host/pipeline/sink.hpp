@@ -47,7 +47,7 @@ struct FrameResult {
     bool wants_preview = false;
 };
 
-/// Takes results, in order within each source, on one thread.
+/// Takes results, in order within each source, one at a time.
 class Sink : Immovable {
 public:
     virtual ~Sink() = default;

@@ -49,9 +49,8 @@ FileVersion Snapshot::version_of(const fs::path& file) {
     return version;
 }
 
-std::shared_ptr<const std::string> Snapshot::read(const fs::path& file) {
-    if (auto bytes = find(file)) return bytes;
-    const auto version = file_version(read_file(file));
+std::shared_ptr<const std::string> Snapshot::add(const fs::path& file, std::string bytes) {
+    const auto version = file_version(std::move(bytes));
     const std::scoped_lock lock(mutex_);
     files_[key_for(file)] = version;
     return version.bytes;

@@ -48,8 +48,8 @@ public:
     FileVersion version_of(const fs::path& file);
     /// Its bytes; null when there was no such file.
     std::shared_ptr<const std::string> find(const fs::path& file) { return version_of(file).bytes; }
-    /// The same, but it may be a pipe, and its absence is an InputError.
-    std::shared_ptr<const std::string> read(const fs::path& file);
+    /// For a pipe, which `find` does not read.
+    std::shared_ptr<const std::string> add(const fs::path& file, std::string bytes);
     /// Adds a data file, and returns a path at which a script finds this version's contents.
     fs::path data_file(const fs::path& file);
     /// Leaves out a file that the version itself writes, which would otherwise reload it for ever.

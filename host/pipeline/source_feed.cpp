@@ -39,6 +39,8 @@ SourceFeed::SourceFeed(const SourceSpec& spec, std::size_t number, DeviceResourc
 std::optional<Frame> SourceFeed::next(const std::function<bool()>& stopping) {
     const bool wants_more = !stopping() && next_index_ != options_.max_frames;
     if (wants_more && std::exchange(must_skip_, false)) source_->skip(place_.count, place_.time);
+    // As with a camera, decoding should not compete with the frame before for the driver.
+    if (started_) wait_until(time_offset_ + place_.time + 0.25 / summary_.frame_rate, stopping);
     auto read = wants_more ? source_->read() : std::nullopt;
     if (!read && wants_more && options_.loop && !stopping()) {
         time_offset_ += place_.time + 1 / summary_.frame_rate;

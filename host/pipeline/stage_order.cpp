@@ -15,9 +15,9 @@ void StageOrder::before(Lane& lane, StageRange stages) {
     }
 }
 
-void StageOrder::after(Lane& lane, StageRange stages) {
-    auto& finished = lane.stage_event(stages.last);
-    lane.stream()->record(finished);
+void StageOrder::after(Lane& lane, StageRange stages, bool ends_batch) {
+    auto& finished = ends_batch ? lane.done() : lane.stage_event(stages.last);
+    if (!ends_batch) lane.stream()->record(finished);
     for (auto stage = stages.first; stage <= stages.last; ++stage) {
         latest_[stage] = {&lane, &finished};
     }

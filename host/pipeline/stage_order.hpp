@@ -17,7 +17,8 @@ struct StageRange {
 class StageOrder {
 public:
     void before(Lane& lane, StageRange stages);
-    void after(Lane& lane, StageRange stages);
+    /// With `ends_batch`, the event that is about to close the batch serves, which saves one.
+    void after(Lane& lane, StageRange stages, bool ends_batch = false);
 
 private:
     struct Latest {

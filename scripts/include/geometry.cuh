@@ -1,5 +1,10 @@
 #pragma once
 
+// Whether a candidate takes part. NaN and infinity come from a model that has overflowed.
+__device__ inline bool takes_part(float score, float conf) {
+    return (score > conf) & (score < INFINITY);
+}
+
 // Takes a point of the model's input back through the 2x3 transform `m`, which may be null.
 // Products are rounded on their own, since a fused multiply-add would differ between devices.
 __device__ inline float2 to_picture(float x, float y, const float* m) {

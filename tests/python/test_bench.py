@@ -8,6 +8,7 @@ import pytest
 
 from kernhost._bench import figures
 from kernhost._bench.passes import Pass
+from stand_in_driver import build_library
 
 SLEEPER = """
     import time
@@ -126,3 +127,17 @@ def test_a_signal_ends_the_pipeline_too(kernhost_file, write, tmp_path):
         bench.terminate()
         bench.communicate(timeout=60)  # It returns once both have closed stderr.
     assert bench.returncode == 1
+
+
+def test_a_profiler_is_told_of_each_stage_and_each_replay(command, write, tmp_path):
+    source = write("nvtx.c", """
+        #include <stdio.h>
+        int nvtxRangePushA(const char* name) { return fprintf(stderr, "<%s", name); }
+        int nvtxRangePop(void) { return fputs(">", stderr); }
+    """)  # fmt: skip
+    env = {"KERNHOST_NVTX": str(build_library(source, tmp_path / "libnvtx3interop.so.1"))}
+    words = ["--quiet", "run", "detect", "--source", "scene:frames=4"]
+    assert command(*words, env=env).stderr == ""
+    stderr = command(*words, env=env | {"NVTX_INJECTION64_PATH": "set"}).stderr
+    assert stderr.startswith("<letterbox><model><detect><letterbox + model + detect>")
+    assert stderr.count("<letterbox + model + detect>") == 4

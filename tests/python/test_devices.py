@@ -21,7 +21,7 @@ def test_text_and_json_describe_the_device(command, device):
 
 
 def test_an_unknown_architecture_is_still_described(cpu, monkeypatch):
-    monkeypatch.setattr(kh, "device", lambda: kh.Device("cuda", 0, "", 990))
+    monkeypatch.setattr(kh, "device", lambda: kh.Device("cuda", 0, "", 990, 1))
     monkeypatch.setattr(_devices.driver.Device, "compute_capability", lambda self: (99, 0))
     facts = _devices.facts(0)
     assert facts["cores"] is facts["cores_per_multiprocessor"] is None

@@ -1,12 +1,13 @@
 """What Jetsons need of the GPU path: old compilers and drivers, and memory shared with the host."""
 
 import json
+import os
 import re
 from pathlib import Path
 
 import pytest
 
-from bundles import old_nvrtc
+from bundles import execute, old_nvrtc
 from references import CLIPS, ROOT
 
 # With the host's own kernels: for copies, and for converting pictures.
@@ -134,3 +135,13 @@ def test_a_real_gpu_passes_the_self_test_as_a_jetson_would_use_it(gpu, command, 
     statuses = {each["name"]: each["status"] for each in json.loads(done.stdout)["tests"]}
     assert statuses["test ONNX Runtime"] == "ok"
     assert set(statuses.values()) == {"ok"}
+
+
+def test_our_declarations_of_the_driver_agree_with_nvidias():
+    header = max(Path("/usr/local").glob("cuda-1[3-9]*/include/cudaProfiler.h"), default=None)
+    if header is None:
+        pytest.skip("it needs the headers of CUDA 13 or later")
+    toolchain = os.environ.get("KERNHOST_TOOLCHAIN")
+    compiler = f"{toolchain}/bin/x86_64-conda-linux-gnu-g++" if toolchain else "c++"
+    options = ["-std=c++20", "-fsyntax-only", f"-I{ROOT}/host", f"-I{header.parent}"]
+    execute(compiler, *options, ROOT / "tests/fixtures/cuda/declarations_check.cc", env=os.environ)

@@ -13,12 +13,16 @@ ShapeLike = int | Sequence[int]
 
 
 class Device(NamedTuple):
-    """Where arrays live and kernels run. `architecture` is as in sm_87."""
+    """Where arrays live and kernels run.
+
+    `architecture` is as in sm_87. `processors` counts a GPU's multiprocessors, or the cores.
+    """
 
     kind: Literal["cuda", "cpu"]
     ordinal: int
     name: str
     architecture: int
+    processors: int
 
 
 def device() -> Device:

@@ -15,6 +15,16 @@ class MissingNameError(KeyError):
         return str(self.args[0])  # KeyError would quote the whole message.
 
 
+def label_text(label: object) -> str:
+    """JSON spells an emoji as two halves, which are joined. A half on its own has no UTF-8."""
+    text = str(label)
+    return (
+        text
+        if text.isascii()
+        else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    )
+
+
 class NamedArrays:
     """One frame's arrays, or with no `frame` a whole batch's, with an axis for the frames."""
 
@@ -31,7 +41,7 @@ class NamedArrays:
         dtype: DTypeLike = np.float32,
         labels: Sequence[str] | None = None,
     ) -> Array:
-        names = None if labels is None else [str(label) for label in labels]
+        names = None if labels is None else [label_text(label) for label in labels]
         return self.handle.new_array(self.frame, name, shape, dtype, names)
 
     def find(self, name: str) -> Array | None:

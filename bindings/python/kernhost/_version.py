@@ -28,6 +28,16 @@ _version_numbers = itertools.count(1)
 RawParams = Mapping[str, tuple[str, str, str]]
 
 
+def _decoded(source: bytes, file: str) -> str:
+    try:
+        return importlib.util.decode_source(source)
+    except (SyntaxError, UnicodeDecodeError) as error:
+        before, mistake, _ = source.decode(errors="replace").partition("\ufffd")
+        cause = "is not UTF-8; save the script as UTF-8" if mistake else str(error)
+        line = before.count("\n") + 1 if mistake else 1
+        raise InputError(f"{file}:{line}: {cause}") from None
+
+
 class Version:
     """Also the import system's finder and loader for the modules under its prefix."""
 
@@ -101,10 +111,11 @@ class Version:
     def bind(
         self, stage: Stage, name: str, origin: str, given: RawParams, by_source: Sequence[RawParams]
     ) -> BoundStage:
-        shared, *own = (
-            {key: Given(*value) for key, value in params.items()} for params in (given, *by_source)
-        )
         params = Params(stage.function, name, origin)
+        shared, *own = (
+            params.as_declared({key: Given(*value) for key, value in written.items()})
+            for written in (given, *by_source)
+        )
         self.stages[name] = BoundStage(stage, params, shared, own, self._place_of)
         if self._notes:
             self._notes.prepare(name, self.stages[name])
@@ -131,9 +142,9 @@ class Version:
         if b"\0" in source:  # Python's own message names no file.
             line = source.count(b"\n", 0, source.index(b"\0")) + 1
             raise InputError(f"{file}:{line}: holds a zero byte, so it is damaged or not a script")
+        lines = _decoded(source, file).splitlines(keepends=True)
         code = compile(source, file, "exec", dont_inherit=True)
         # Tracebacks show the text that is running, whatever has happened to the file since.
-        lines = importlib.util.decode_source(source).splitlines(keepends=True)
         linecache.cache[file] = (len(source), None, lines, file)
         root = module.__name__.partition(".")[0]
         folder = next(folder for folder, package in self._packages.items() if package == root)

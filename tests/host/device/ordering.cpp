@@ -2,6 +2,10 @@
 #include "device/memory_pool.hpp"
 
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators_range.hpp>
+
+#include <random>
+#include <set>
 
 using namespace kernhost;
 
@@ -81,4 +85,28 @@ TEST_CASE_METHOD(Streams, "a settled buffer waits for nothing") {
     buffer->settle();
     buffer->begin_use(b, Access::write);
     CHECK(log.empty());
+}
+
+TEST_CASE_METHOD(Streams,
+                 "in any order of uses, each follows all earlier ones that it conflicts with") {
+    std::mt19937 random(GENERATE(range(0U, 40U)));
+    const std::array streams{a, b, c};
+    std::array<std::set<std::size_t>, 3> follows;
+    std::vector<Access> uses;
+    for (std::size_t user = 0; uses.size() < 40; log.clear()) {
+        if (random() % 2 == 0) user = random() % streams.size();
+        const auto access = random() % 4 == 0 ? Access::write : Access::read;
+        buffer->begin_use(streams.at(user), access);
+        for (const auto& wait : log) {
+            const auto& awaited = follows.at(wait.back() - 'a');
+            follows.at(user).insert(awaited.begin(), awaited.end());
+        }
+        for (std::size_t earlier = 0; earlier < uses.size(); ++earlier) {
+            const bool conflicts = access == Access::write || uses[earlier] == Access::write;
+            if (conflicts && !follows.at(user).contains(earlier)) FAIL("use " << uses.size());
+        }
+        follows.at(user).insert(uses.size());
+        uses.push_back(access);
+    }
+    SUCCEED();
 }

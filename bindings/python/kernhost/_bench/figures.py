@@ -53,7 +53,7 @@ def latency(paced: Pass) -> dict[str, Any]:
     written = paced.measured("write")
     delays = [1e3 * (span.end - decoded[tuple(span.frames[0])]) for span in written]
     offered = sum(source["rate"] for source in paced.setting["sources"])
-    percentiles = {f"p{each}_ms": np.percentile(delays, each) for each in (50, 90, 99)}
+    percentiles = {f"p{each}_ms": np.percentile(delays, each) for each in (25, 50, 75, 90, 99)}
     return {"frames": len(delays), "offered_per_second": offered, **percentiles,
             "max_ms": max(delays)}  # fmt: skip
 

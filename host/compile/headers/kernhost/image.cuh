@@ -69,7 +69,7 @@ struct Image {
 
     // The pixel as full-range red, green and blue in x, y and z. It must lie inside the picture.
     __device__ __forceinline__ uchar3 rgb(int x, int y) const {
-        const unsigned char* row = planes[0] + (size_t)y * pitches[0];
+        const unsigned char* row = planes[0] + (long long)y * pitches[0];
         if (format == gray) return make_uchar3(row[x], row[x], row[x]);
         if (format == kh::rgb) return make_uchar3(row[3 * x], row[3 * x + 1], row[3 * x + 2]);
         if (format == bgr) return make_uchar3(row[3 * x + 2], row[3 * x + 1], row[3 * x]);
@@ -78,7 +78,7 @@ struct Image {
 
     // Pixels that share chroma take it from the top left one, so that threads never race on it.
     __device__ __forceinline__ void set(int x, int y, uchar3 value) const {
-        unsigned char* row = planes[0] + (size_t)y * pitches[0];
+        unsigned char* row = planes[0] + (long long)y * pitches[0];
         if (format == gray) {
             row[x] = detail::rgb_to_yuv(bt601_full, value).x;
         } else if (format == kh::rgb || format == bgr) {
@@ -100,12 +100,13 @@ private:
         return format == nv12 || format == yuv420p;
     }
     __device__ __forceinline__ unsigned char* u_sample(int x, int y) const {
-        return planes[1] + (size_t)(y >> chroma_shift_y()) * pitches[1] +
+        return planes[1] + (long long)(y >> chroma_shift_y()) * pitches[1] +
                (format == nv12 ? x & ~1 : x >> chroma_shift_x());
     }
     __device__ __forceinline__ unsigned char* v_sample(int x, int y) const {
         if (format == nv12) return u_sample(x, y) + 1;
-        return planes[2] + (size_t)(y >> chroma_shift_y()) * pitches[2] + (x >> chroma_shift_x());
+        return planes[2] + (long long)(y >> chroma_shift_y()) * pitches[2] +
+               (x >> chroma_shift_x());
     }
 };
 
