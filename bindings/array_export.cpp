@@ -28,7 +28,7 @@ template <class Managed> struct Exported : Immovable {
             }
             stride /= static_cast<std::int64_t>(view.dtype.size);
         }
-        managed.dl_tensor = {.data = reinterpret_cast<void*>(view.address),
+        managed.dl_tensor = {.data = reinterpret_cast<void*>(view.count() > 0 ? view.address : 0),
                              .device = dlpack_device_of(*array.context),
                              .ndim = static_cast<std::int32_t>(view.shape.size()),
                              .dtype = to_dlpack(view.dtype),
@@ -90,6 +90,10 @@ py::tuple dlpack_device(const Context& context) {
 
 py::capsule export_dlpack(const ScriptArray& array, const py::object& stream, bool versioned) {
     forbid_while_recording(exporting);
+    if (array.read_only && !versioned) {
+        throw py::buffer_error(
+            "a read-only array needs DLPack 1, which can say so; give its copy()");
+    }
     bool untracked = false;
     if (array.context->on_gpu()) {
         const auto ours = share_with_legacy_stream(array);

@@ -111,8 +111,8 @@ std::optional<ScriptArray> from_dlpack_object(const std::shared_ptr<Context>& co
     const auto type = to_integer(where[0]);
     const auto ours = dlpack_device_of(*context);
     if (context->on_gpu() && (type == kDLCPU || type == kDLCUDAHost)) return std::nullopt;
-    const bool managed = context->on_gpu() && type == kDLCUDAManaged;
-    if (!managed && (type != ours.device_type || to_integer(where[1]) != ours.device_id)) {
+    const bool is_shared = type == (context->on_gpu() ? kDLCUDAManaged : kDLCUDAHost);
+    if (!is_shared && (type != ours.device_type || to_integer(where[1]) != ours.device_id)) {
         throw py::type_error(formatted("this {} is on another device", type_name(object)));
     }
 

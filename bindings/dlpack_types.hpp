@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 namespace kernhost::python {
 
@@ -28,8 +29,14 @@ inline DLDataType to_dlpack(DType dtype) {
 /// Empty for a type that NumPy lacks, such as bfloat16.
 inline std::optional<DType> from_dlpack(DLDataType type) {
     const auto* found = std::ranges::find(dlpack_codes, type.code, &KindCode::second);
-    if (found == dlpack_codes.end() || type.lanes != 1 || type.bits % 8 != 0) return std::nullopt;
-    return DType{found->first, type.bits / 8U};
+    if (found == dlpack_codes.end() || type.lanes != 1 || !std::has_single_bit(type.bits)) {
+        return std::nullopt;
+    }
+    const char kind = found->first;
+    const int least = kind == 'c' ? 64 : kind == 'f' ? 16 : 8;
+    const int most = kind == 'c' ? 128 : kind == 'b' ? 8 : 64;
+    if (type.bits < least || type.bits > most) return std::nullopt;
+    return DType{kind, type.bits / 8U};
 }
 
 inline DLDevice dlpack_device_of(const Context& context) {

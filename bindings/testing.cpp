@@ -75,9 +75,10 @@ public:
             require_same_device(*context_, *picture.context, "the picture");
             auto& frame = frames.emplace_back(source_named(source), index, time);
             frame.image = picture.image;
-            for (const auto& [name, array] : arrays) frame.arrays[name] = {array.view};
+            for (const auto& [name, array] : arrays) frame.arrays.set(name, {array.view});
         }
         without_gil([&] {
+            const auto started = std::chrono::steady_clock::now();
             batch_ =
                 std::make_unique<Batch>(*context_, *pipeline_->lanes().front(), std::move(frames));
             try {
@@ -89,10 +90,14 @@ public:
             }
             earlier.reset(); // While the device works, as in the runner.
             Pipeline::wait(*batch_);
+            took_ = std::chrono::steady_clock::now() - started;
         });
         handle_ = std::make_shared<BatchHandle>(context_, batch_.get());
         return handle_;
     }
+
+    /// Of the last run, from making its batch until the results were on the host.
+    [[nodiscard]] double seconds() const { return took_.count(); }
 
     [[nodiscard]] std::string record(std::size_t frame) const {
         return make_result(handle_->get().frames().at(frame)).record;
@@ -126,6 +131,7 @@ private:
     PythonScriptLoader* loader_ = nullptr;
     std::unique_ptr<Batch> batch_;
     std::shared_ptr<BatchHandle> handle_;
+    std::chrono::duration<double> took_{};
 };
 
 py::tuple scene(std::int64_t index, int width, int height, int objects, std::uint64_t seed) {
@@ -166,6 +172,7 @@ void bind_testing(py::module_& module) {
         .def(py::init<const std::string&, const py::object&, std::vector<std::string>,
                       const std::vector<std::string>&, bool>())
         .def("run", &Rig::run)
+        .def("seconds", &Rig::seconds)
         .def("record", &Rig::record)
         .def("source_number", &Rig::source_number)
         .def("version", &Rig::version)

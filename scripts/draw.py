@@ -1,17 +1,12 @@
 """Draws each detection's box, label and score, and any mask, skeleton or track, on the picture."""
 
-import unicodedata
-
 import draw_masks
 import draw_strokes
 import kernel_headers
 import label_font
-import numpy as np
-from numpy.typing import NDArray
 
 import kernhost as kh
 
-_LABEL_LENGTH = 32
 _BLOCKS_FOR_A_FRAME = 64
 
 kernels = kh.SourceModule(
@@ -45,7 +40,7 @@ __device__ int digit_glyph(int number, int digits, int at) {
 
 // "#7 person 0.91", for the detection in each row.
 struct Captions {
-    const unsigned char* names;  // A row for each class: its length, then its glyph numbers.
+    const int* names;  // A row for each class: its length, then its glyph numbers.
     int classes;
     const int* class_ids;
     const int* track_ids;  // Null without tracks, as `scores` is when they are not shown.
@@ -109,7 +104,7 @@ __device__ int rank_in_box(const float4* boxes, int row) {
 // A pixel is painted only by the best detection that covers it, so threads never race.
 __global__ void draw(const kh::Image* images, const int* counts, int capacity, const float4* boxes,
                      const float* scores, const int* class_ids, const int* track_ids,
-                     const unsigned char* names, int classes, const unsigned char* glyphs,
+                     const int* names, int classes, const unsigned char* glyphs,
                      int2 cell, int thickness, bool show_labels, bool show_scores) {
     const int frame = blockIdx.z, count = min(counts[frame], capacity);
     const kh::Image image = images[frame];
@@ -157,27 +152,16 @@ __global__ void draw(const kh::Image* images, const int* counts, int capacity, c
     }
 }
 """,
-    options=[f"-DLABEL_LENGTH={_LABEL_LENGTH}"],
+    options=[f"-DLABEL_LENGTH={label_font.ROW_LENGTH}"],
     include_dirs=kernel_headers.FOLDERS,
 )
 
 
-def glyph_numbers(labels: tuple[str, ...]) -> NDArray[np.uint8]:
-    """The font is ASCII: accents are dropped, and other characters become question marks."""
-    table = np.zeros((len(labels), _LABEL_LENGTH), np.uint8)
-    for row, label in zip(table, labels, strict=True):
-        bare = [c for c in unicodedata.normalize("NFKD", label) if not unicodedata.combining(c)]
-        numbers = [ord(c if " " <= c <= "~" else "?") - ord(" ") for c in bare[: _LABEL_LENGTH - 1]]
-        row[: 1 + len(numbers)] = [len(numbers), *numbers]
-    return table
-
-
-def setup(thickness: int, mask_opacity: float) -> kh.Array:
+def setup(thickness: int, mask_opacity: float) -> None:
     if not 0 <= mask_opacity <= 1:
         raise kh.InputError(f"the param 'mask_opacity' must be from 0 to 1, not {mask_opacity}")
     if not 0 <= thickness <= 1000:
         raise kh.InputError(f"the param 'thickness' must be from 0 to 1000, not {thickness}")
-    return kh.to_device(label_font.GLYPHS)
 
 
 def column(found: kh.Detections, name: str, dtype: str, *shape: int | None) -> kh.Array | None:
@@ -214,8 +198,7 @@ def draw(
     if (turned := column(found, "obb", "float32", 5)) is not None:
         boxes = draw_strokes.turned_boxes(batch, found, turned, color_ids, thickness)
 
-    glyphs: kh.Array = batch.setup
-    names = kh.to_device(glyph_numbers(found.labels or ()))
+    names, glyphs = map(kh.to_device, label_font.typeset(found.labels or ()))
     kernels.draw(batch.images, found.count, found.capacity, boxes, found.scores, found.class_ids,
                  track_ids, names, len(names), glyphs, glyphs.shape[:0:-1], thickness, labels,
                  scores, grid=(_BLOCKS_FOR_A_FRAME, 1, len(batch)), block=256)  # fmt: skip

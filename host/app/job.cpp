@@ -5,6 +5,7 @@
 #include "core/log.hpp"
 #include "device/open_device.hpp"
 #include "pipeline/application/application.hpp"
+#include "pipeline/locations.hpp"
 #include "pipeline/pipeline_file.hpp"
 
 #include <dlfcn.h>
@@ -121,6 +122,9 @@ Job::Job(JobOptions options, JobSetup setup, RunControl& control)
       versions_(VersionLoader(std::bind_front(&Job::load, this), context_->layout,
                               std::move(setup.saved), std::move(setup.piped), control.report),
                 setup.reload, control.hangs, control.report) {
+    for (const auto& [file, version] : versions_.running()->snapshot().files()) {
+        check_outputs_spare(file, endpoints_.outputs);
+    }
     log::debug("loaded version {}", versions_.running()->version());
 }
 

@@ -3,6 +3,7 @@
 #include "compile/source_tokens.hpp"
 #include "core/error.hpp"
 #include "core/hash.hpp"
+#include "core/limited_read.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -12,6 +13,8 @@ namespace kernhost {
 std::map<std::string, std::string_view> shipped_kernel_headers(); // Made by embed_folder.
 
 namespace {
+
+constexpr std::size_t max_source_bytes = 64 * megabyte;
 
 struct IncludeOptions {
     std::vector<fs::path> folders;
@@ -133,6 +136,13 @@ private:
     }
 
     std::string located(const SourceOrigin& origin, std::string_view text, const fs::path& folder) {
+        source_bytes_ += text.size();
+        if (source_bytes_ > max_source_bytes) {
+            throw CompileError(
+                "{}:{}: error: the kernel source, with all that it includes, is over "
+                "the limit of {} MB; pass large tables as arrays",
+                origin.file, origin.first_line, max_source_bytes / megabyte);
+        }
         result_.origins.push_back(origin);
         return origin.line_directive() + rewritten(normalised(text, origin), folder);
     }
@@ -210,6 +220,7 @@ private:
     std::map<fs::path, std::string> names_;
     std::deque<Header> pending_;
     Hasher hasher_;
+    std::size_t source_bytes_ = 0;
     bool holds_positions_ = false;
     ResolvedSource result_;
 };

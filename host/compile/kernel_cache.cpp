@@ -3,9 +3,9 @@
 #include "compile/module_format.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/whole_number.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 namespace kernhost {
 namespace {
@@ -94,15 +94,14 @@ void KernelCache::sweep() const {
 }
 
 std::uintmax_t kernel_cache_limit() {
-    auto megabytes = default_limit_megabytes;
-    if (const auto text = environment_variable("KERNHOST_CACHE_MB")) {
-        const auto* last = text->data() + text->size();
-        const auto [end, error] = std::from_chars(text->data(), last, megabytes);
-        if (error != std::errc{} || end != last) {
-            throw InputError("KERNHOST_CACHE_MB={} is not a whole number of megabytes", *text);
-        }
+    const auto text = environment_variable("KERNHOST_CACHE_MB");
+    const auto megabytes =
+        text ? parse_whole_number<std::uint32_t>(*text) : default_limit_megabytes;
+    if (!megabytes) {
+        throw InputError("KERNHOST_CACHE_MB={} is not a whole number of megabytes",
+                         text.value_or(""));
     }
-    return std::uintmax_t{megabytes} << 20;
+    return std::uintmax_t{*megabytes} << 20;
 }
 
 } // namespace kernhost

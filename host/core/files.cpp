@@ -1,6 +1,7 @@
 #include "core/files.hpp"
 
 #include "core/error.hpp"
+#include "core/limited_read.hpp"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -17,18 +18,7 @@ FileDescriptor::~FileDescriptor() {
     if (number_ >= 0) close(number_);
 }
 
-std::string read_file(const fs::path& path) {
-    const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    std::string bytes;
-    std::vector<char> chunk(std::size_t{1} << 16);
-    while (file) {
-        const auto count = read(file.get(), chunk.data(), chunk.size());
-        if (count == 0) return bytes;
-        if (count < 0 && errno != EINTR) break;
-        if (count > 0) bytes.append(chunk.data(), static_cast<std::size_t>(count));
-    }
-    throw InputError("{}: cannot be read: {}", path.string(), system_message(errno));
-}
+std::string read_file(const fs::path& path) { return read_at_most(path, SIZE_MAX, "memory"); }
 
 void write_all(int descriptor, std::string_view bytes, std::string_view name) {
     while (!bytes.empty()) {

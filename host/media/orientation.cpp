@@ -52,6 +52,18 @@ std::string_view exif_in_png(std::string_view file) {
     return {};
 }
 
+std::string_view exif_in_webp(std::string_view file) {
+    for (std::size_t offset = 12; offset < file.size();) {
+        const auto length = number(slice(file, offset + 4, 4), false);
+        if (slice(file, offset, 4) == "EXIF") {
+            const auto exif = slice(file, offset + 8, length);
+            return exif.starts_with("Exif") ? slice(exif, 6, length) : exif; // As in a JPEG.
+        }
+        offset += 8 + length + (length % 2);
+    }
+    return {};
+}
+
 std::size_t orientation_tag(std::string_view exif) {
     constexpr std::size_t tag = 0x0112;
     constexpr std::size_t entry_bytes = 12;
@@ -96,6 +108,7 @@ Orientation exif_orientation(std::string_view file) {
     std::string_view exif;
     if (file.starts_with("\xff\xd8")) exif = exif_in_jpeg(file);
     if (file.starts_with("\x89PNG")) exif = exif_in_png(file);
+    if (file.starts_with("RIFF")) exif = exif_in_webp(file);
     switch (orientation_tag(exif)) {
     case 2: return {.flip_x = true};
     case 3: return {.flip_x = true, .flip_y = true};

@@ -49,10 +49,11 @@ std::optional<std::pair<std::uint64_t, std::uint64_t>> identity_of(const fs::pat
 
 std::vector<std::string> file_name_parts(std::span<const std::string> source_names) {
     std::vector<std::string> parts;
+    std::set<std::string> taken;
     for (const auto& name : source_names) {
         const auto wanted = safe_name(name);
         auto part = wanted;
-        for (int copy = 2; std::ranges::find(parts, part) != parts.end(); ++copy) {
+        for (int copy = 2; !taken.insert(part).second; ++copy) {
             part = formatted("{}-{}", wanted, copy);
         }
         parts.push_back(part);

@@ -1,9 +1,13 @@
 #include "media/picture_decoder.hpp"
 
+#include "core/limited_read.hpp"
 #include "core/log.hpp"
 #include "media/jpeg_handle.hpp"
 
-#include <climits>
+extern "C" {
+#include <libavutil/intreadwrite.h>
+}
+
 #include <cstring>
 
 namespace kernhost {
@@ -12,11 +16,42 @@ namespace {
 /// A few bytes of header can otherwise ask for gigabytes, or for hours of progressive scans.
 constexpr std::int64_t max_pixels = std::int64_t{1} << 28;
 constexpr int max_scans = 500;
+constexpr std::size_t max_file_bytes = 1024 * megabyte;
 
 AVCodecID codec_of(std::string_view bytes) {
     if (bytes.starts_with("\xff\xd8\xff")) return AV_CODEC_ID_MJPEG;
     if (bytes.starts_with("\x89PNG")) return AV_CODEC_ID_PNG;
+    if (bytes.starts_with("RIFF") && bytes.size() >= 12 && bytes.substr(8, 4) == "WEBP") {
+        return AV_CODEC_ID_WEBP;
+    }
     return bytes.starts_with("BM") ? AV_CODEC_ID_BMP : AV_CODEC_ID_NONE;
+}
+
+void check_size(std::int64_t width, std::int64_t height) {
+    check_picture_size(width, height);
+    if (width * height > max_pixels) {
+        throw InputError("a picture of {}x{} has more than {} pixels", width, height, max_pixels);
+    }
+}
+
+/// FFmpeg refuses these too, but as it refuses any damage.
+void check_header(AVCodecID id, std::string_view bytes) {
+    if (bytes.size() < 26) return;
+    if (id == AV_CODEC_ID_PNG && bytes.substr(12, 4) == "IHDR") {
+        check_size(AV_RB32(&bytes[16]), AV_RB32(&bytes[20]));
+    }
+    constexpr std::uint32_t usual_bmp_header = 40;
+    if (id == AV_CODEC_ID_BMP && AV_RL32(&bytes[14]) >= usual_bmp_header) {
+        const auto side = [&](std::size_t at) {
+            return std::llabs(static_cast<std::int32_t>(AV_RL32(&bytes[at])));
+        };
+        check_size(side(18), side(22));
+    }
+    constexpr char animation_flag = 2;
+    if (id == AV_CODEC_ID_WEBP && bytes.substr(12, 4) == "VP8X" &&
+        (bytes[20] & animation_flag) != 0) {
+        throw InputError("an animated WebP cannot be read; save it as a video");
+    }
 }
 
 /// JPEG stores inks inverted. The rounding is OpenCV's.
@@ -50,9 +85,7 @@ Image decode_jpeg(const fs::path& file, std::string_view bytes, ImageUploader& u
     const int width = tj3Get(jpeg, TJPARAM_JPEGWIDTH);
     const int height = tj3Get(jpeg, TJPARAM_JPEGHEIGHT);
     if (width < 1 || height < 1) throw InputError("the JPEG file ends before its picture begins");
-    if (std::int64_t{width} * height > max_pixels) {
-        throw InputError("a picture of {}x{} has more than {} pixels", width, height, max_pixels);
-    }
+    check_size(width, height);
 
     const int colors = tj3Get(jpeg, TJPARAM_COLORSPACE);
     const bool gray = colors == TJCS_GRAY;
@@ -72,21 +105,46 @@ Image decode_jpeg(const fs::path& file, std::string_view bytes, ImageUploader& u
     return image;
 }
 
-ffmpeg::FramePtr decode_lossless(AVCodecID id, std::string_view bytes) {
+ffmpeg::FramePtr decode_with_ffmpeg(AVCodecID id, std::string_view bytes) {
+    check_header(id, bytes);
     const auto codec = ffmpeg::make_codec(avcodec_find_decoder(id));
     ffmpeg::check(avcodec_open2(codec.get(), nullptr, nullptr), "cannot start the decoder");
     const auto packet = ffmpeg::make_packet();
-    if (bytes.size() > INT_MAX / 2) throw InputError("the file is too large for a picture");
     ffmpeg::check(av_new_packet(packet.get(), static_cast<int>(bytes.size())), "cannot be loaded");
     std::memcpy(packet->data, bytes.data(), bytes.size());
 
     auto frame = ffmpeg::make_frame();
     if (avcodec_send_packet(codec.get(), packet.get()) < 0 ||
         avcodec_receive_frame(codec.get(), frame.get()) < 0) {
-        throw InputError("the {} picture is damaged, cut short or too large",
-                         std::string_view(id == AV_CODEC_ID_PNG ? "PNG" : "BMP"));
+        const std::string_view name = id == AV_CODEC_ID_PNG   ? "PNG"
+                                      : id == AV_CODEC_ID_BMP ? "BMP"
+                                                              : "WebP";
+        throw InputError("the {} picture is damaged or cut short", name);
     }
     return frame;
+}
+
+Image import_picture(AVFrame& frame, Orientation orientation, FrameImporter& importer) {
+    if (frame.format != AV_PIX_FMT_YUV420P && frame.format != AV_PIX_FMT_YUVA420P) {
+        return importer.import_frame(frame, orientation);
+    }
+    // A lossy WebP is a frame of video, of whole macroblocks. At an odd size, swscale would stretch
+    // its chroma.
+    const auto size = std::pair(frame.width, frame.height);
+    frame.format = AV_PIX_FMT_YUV420P;
+    frame.width += frame.width % 2;
+    frame.height += frame.height % 2;
+    // In one step, it would take each row's chroma from the nearest row alone.
+    FrameConverter enlarger;
+    FrameConverter converter;
+    auto shape = FrameConverter::shape_of(frame);
+    shape.format = AV_PIX_FMT_YUV444P;
+    const auto& enlarged = enlarger.convert(frame, shape);
+    shape.format = AV_PIX_FMT_RGB24;
+    shape.full_range = true;
+    auto& rgb = converter.convert(enlarged, shape);
+    std::tie(rgb.width, rgb.height) = size;
+    return importer.import_frame(rgb, orientation);
 }
 
 } // namespace
@@ -94,14 +152,14 @@ ffmpeg::FramePtr decode_lossless(AVCodecID id, std::string_view bytes) {
 bool has_picture_signature(std::string_view bytes) { return codec_of(bytes) != AV_CODEC_ID_NONE; }
 
 Image decode_picture(const fs::path& file, FrameImporter& importer) {
-    const auto bytes = read_file(file);
+    const auto bytes = read_at_most(file, max_file_bytes, "a picture");
     try {
         if (bytes.empty()) throw InputError("the file is empty");
         const auto codec = codec_of(bytes);
-        if (codec == AV_CODEC_ID_NONE) throw InputError("not a JPEG, PNG or BMP picture");
+        if (codec == AV_CODEC_ID_NONE) throw InputError("not a JPEG, PNG, WebP or BMP picture");
         const auto orientation = exif_orientation(bytes);
         if (codec != AV_CODEC_ID_MJPEG) {
-            return importer.import_frame(*decode_lossless(codec, bytes), orientation);
+            return import_picture(*decode_with_ffmpeg(codec, bytes), orientation, importer);
         }
         auto& uploader = importer.uploader();
         return uploader.upload(decode_jpeg(file, bytes, uploader), orientation);

@@ -5,7 +5,7 @@
 
 namespace kernhost {
 
-/// Whether a file that begins with these bytes is a JPEG, PNG or BMP picture.
+/// Whether a file that begins with these bytes is a JPEG, PNG, WebP or BMP picture.
 bool has_picture_signature(std::string_view bytes);
 
 /// An upright rgb or gray image. The file's bytes decide its format, not its name. Throws

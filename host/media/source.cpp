@@ -1,6 +1,7 @@
 #include "media/source.hpp"
 
 #include "core/error.hpp"
+#include "core/log.hpp"
 #include "media/live_source.hpp"
 #include "media/picture_decoder.hpp"
 #include "media/picture_source.hpp"
@@ -21,7 +22,7 @@ bool is_picture(const fs::path& file) {
     // A bare MJPEG stream begins just as a JPEG file does, and a pipe cannot be peeked at.
     const auto extension = lower_case(file.extension().native());
     if (extension == ".mjpeg" || extension == ".mjpg" || !fs::is_regular_file(file)) return false;
-    std::array<char, 4> start{};
+    std::array<char, 12> start{};
     std::ifstream(file, std::ios::binary).read(start.data(), start.size());
     return has_picture_signature({start.data(), start.size()});
 }
@@ -30,13 +31,19 @@ std::unique_ptr<Source> open_glob(const std::string& uri, const DeviceResources&
     auto files = source_files(uri);
     if (!files.empty()) return open_pictures(uri, std::move(files), resources);
     if (glob_paths(uri).empty()) throw InputError("{}: no file matches", uri);
-    throw InputError("{}: matches no JPEG, PNG or BMP picture; give each video as its own source",
-                     uri);
+    throw InputError(
+        "{}: matches no JPEG, PNG, WebP or BMP picture; give each video as its own source", uri);
 }
 
 std::unique_ptr<Source> open_folder(const std::string& uri, const DeviceResources& resources) {
     auto files = source_files(uri);
-    if (files.empty()) throw InputError("{}: the folder has no JPEG, PNG or BMP picture", uri);
+    if (const auto others = pictures_of_other_kinds(uri); !others.empty()) {
+        log::warning("pictures that cannot be read are left out ({}, such as {}); convert them to "
+                     "JPEG or PNG",
+                     others.size(), others.front().string());
+    }
+    if (files.empty())
+        throw InputError("{}: the folder has no JPEG, PNG, WebP or BMP picture", uri);
     return open_pictures(uri, std::move(files), resources);
 }
 

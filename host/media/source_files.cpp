@@ -24,7 +24,17 @@ std::vector<fs::path> folder_entries(const fs::path& folder) {
 bool has_picture_extension(const fs::path& file) {
     const auto extension = lower_case(file.extension().native());
     return extension == ".jpg" || extension == ".jpeg" || extension == ".png" ||
-           extension == ".bmp";
+           extension == ".bmp" || extension == ".webp" || extension == ".jfif";
+}
+
+std::vector<fs::path> pictures_of_other_kinds(const fs::path& folder) {
+    constexpr std::array<std::string_view, 7> unread{".avif", ".gif", ".heic", ".heif",
+                                                     ".jxl",  ".tif", ".tiff"};
+    auto files = folder_entries(folder);
+    std::erase_if(files, [&](const fs::path& file) {
+        return std::ranges::count(unread, lower_case(file.extension().native())) == 0;
+    });
+    return files;
 }
 
 bool is_glob(const std::string& uri) {

@@ -6,6 +6,9 @@ namespace kernhost {
 
 bool has_picture_extension(const fs::path& file);
 
+/// Those in the folder that a user would expect to be read, and that cannot be.
+std::vector<fs::path> pictures_of_other_kinds(const fs::path& folder);
+
 /// Whether `uri` has glob characters and is not the name of something that exists.
 bool is_glob(const std::string& uri);
 

@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "media/frame_transfer.hpp"
 #include "media/h264_encoder.hpp"
+#include "media/mp4_fragments.hpp"
 
 extern "C" {
 #include <libavformat/avformat.h>
@@ -16,6 +17,7 @@ namespace kernhost {
 namespace {
 
 constexpr std::chrono::seconds server_timeout{4};
+constexpr std::string_view file_protocol = "file:";
 constexpr std::string_view unwritable = "cannot be written";
 constexpr std::string_view unencodable = "cannot encode a frame";
 
@@ -43,7 +45,9 @@ void VideoWriter::CloseMuxer::operator()(AVFormatContext* muxer) const {
         static_cast<VideoWriter*>(muxer->opaque)->deadline_ = {};
         av_write_trailer(muxer);
     }
+    const bool is_torn = muxer->pb != nullptr && muxer->pb->error < 0;
     avio_closep(&muxer->pb);
+    if (is_torn) keep_whole_fragments(std::string_view(muxer->url).substr(file_protocol.size()));
     avformat_free_context(muxer);
 }
 
@@ -55,8 +59,8 @@ template <class Call> void VideoWriter::send(const Call& call) {
 }
 
 VideoWriter::VideoWriter(const fs::path& file, double frame_rate)
-    : url_("file:" + file.string()), name_(file), is_file_(true), frame_rate_(frame_rate),
-      clock_(h264_clock_rate, frame_rate) {}
+    : url_(std::string(file_protocol) + file.string()), name_(file), is_file_(true),
+      frame_rate_(frame_rate), clock_(h264_clock_rate, frame_rate) {}
 
 VideoWriter::VideoWriter(VideoServer server, double frame_rate)
     : url_(std::move(server.url)), name_(std::move(server.name)), frame_rate_(frame_rate),

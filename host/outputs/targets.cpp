@@ -21,17 +21,18 @@ namespace {
 /// At the end of a live run, an output that does nothing for this long is given up.
 constexpr double stall_seconds = 5;
 
-void check_not_an_input(const fs::path& target, const PipelineSpec& spec) {
+void check_differs(const fs::path& target, const fs::path& input, std::string_view role) {
     std::error_code absent;
-    if (fs::is_directory(target, absent)) return; // The picture sink picks names that are free.
-    const auto refuse = [&](const fs::path& input, std::string_view role) {
-        if (!fs::equivalent(target, input, absent)) return;
-        throw InputError("{}: is also {}, and would be overwritten; choose another output",
-                         target.string(), role);
-    };
-    refuse(spec.file, "the pipeline");
-    for (const auto& source : spec.sources) refuse(source.uri, "a source");
-    for (const auto& model : spec.models) refuse(model.file, "a model");
+    // In a folder, the picture sink picks names that are free.
+    if (!fs::equivalent(target, input, absent) || fs::is_directory(target, absent)) return;
+    throw InputError("{}: is also {}, and would be overwritten; choose another output",
+                     target.string(), role);
+}
+
+void check_not_an_input(const fs::path& target, const PipelineSpec& spec) {
+    check_differs(target, spec.file, "the pipeline");
+    for (const auto& source : spec.sources) check_differs(target, source.uri, "a source");
+    for (const auto& model : spec.models) check_differs(target, model.file, "a model");
 }
 
 /// Found now, so that one bad output does not leave the others emptied.
@@ -164,6 +165,12 @@ Sinks make_sinks(const PipelineSpec& spec) {
         list.push_back(decoupled(std::move(sink), target.name(), patience));
     }
     return sinks;
+}
+
+void check_outputs_spare(const fs::path& file, std::span<const std::string> outputs) {
+    for (const auto& output : outputs) {
+        check_differs(Target(output).location(), file, "a file that the pipeline reads");
+    }
 }
 
 std::vector<std::string> output_names(const PipelineSpec& spec) {

@@ -16,6 +16,9 @@ struct Sinks {
 /// known kind, one with wrong options, one that cannot be written, or one that is also an input.
 Sinks make_sinks(const PipelineSpec& spec);
 
+/// For the files that only a loaded pipeline knows of, such as its data. Throws InputError.
+void check_outputs_spare(const fs::path& file, std::span<const std::string> outputs);
+
 /// For messages: the outputs without their credentials and options.
 std::vector<std::string> output_names(const PipelineSpec& spec);
 

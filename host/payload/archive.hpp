@@ -13,6 +13,8 @@ public:
     using Error::Error;
 };
 
+constexpr std::size_t max_entries = 100'000;
+
 /// An archive is a zstd stream of entries, each this header, a relative name and the file's bytes.
 /// It has no links and no end mark, so archives joined end to end are an archive too.
 struct EntryHeader {

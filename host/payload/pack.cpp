@@ -65,6 +65,10 @@ std::vector<Entry> entries_under(const fs::path& folder) {
     for (const auto& found : fs::recursive_directory_iterator(folder)) {
         if (fs::is_directory(found.symlink_status())) continue;
         if (!found.is_regular_file()) throw Error("{} is not a plain file", found.path().string());
+        if (entries.size() == max_entries) {
+            throw InputError("a bundle holds at most {} files; keep large sets of data beside it",
+                             max_entries);
+        }
         const auto name = found.path().lexically_relative(folder).string();
         const auto may_run = found.status().permissions() & fs::perms::owner_exec;
         entries.push_back({found.path(),

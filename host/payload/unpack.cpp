@@ -118,7 +118,8 @@ std::uint64_t unpacked_size(std::string_view archive) {
 void unpack_archive(std::string_view archive, const fs::path& folder) {
     Decompressor stream(archive);
     fs::path last_parent;
-    while (!stream.at_end()) {
+    for (std::size_t entries = 0; !stream.at_end(); ++entries) {
+        if (entries == max_entries) throw DamageError("it holds more than {} files", max_entries);
         EntryHeader header{};
         std::memcpy(&header, stream.exactly(sizeof header).data(), sizeof header);
         if (header.name_size >= PATH_MAX) throw DamageError("an entry's name is too long");

@@ -87,7 +87,7 @@ double value_at(DevicePtr address, DType dtype) {
 ArraysByName downloaded(const Frame& frame, std::string_view prefix) {
     const auto start = formatted("{}{}", array_names::on_host, prefix);
     ArraysByName found;
-    for (const auto& [name, value] : frame.arrays) {
+    for (const auto& [name, value] : frame.arrays.entries()) {
         if (name.starts_with(start)) found[std::string_view(name).substr(start.size())] = &value;
     }
     return found;

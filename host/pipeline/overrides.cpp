@@ -1,5 +1,6 @@
 #include "pipeline/overrides.hpp"
 
+#include "pipeline/locations.hpp"
 #include "pipeline/pipeline_file.hpp"
 #include "pipeline/yaml_document.hpp"
 
@@ -66,6 +67,7 @@ void apply_setting(PipelineSpec& spec, const std::string& setting) {
 } // namespace
 
 void replace_inputs_and_outputs(PipelineSpec& spec, const Overrides& overrides) {
+    check_source_count(overrides.sources.size(), "--source");
     if (!overrides.sources.empty()) spec.sources.clear();
     for (const auto& uri : overrides.sources) spec.sources.push_back(make_source(uri, {}));
     if (!overrides.outputs.empty()) spec.outputs.clear();

@@ -38,7 +38,7 @@ Pipeline::Pipeline(const PipelineSpec& spec, std::shared_ptr<Context> context,
              .snapshot = spec.snapshot,
              .sources = spec.sources,
              .application = options.application},
-      schedule_(options.replay && !parts_.context->debug) {
+      schedule_(options.replay && !parts_.context->debug, parts_.context->libraries) {
     const auto loaded_models = running != nullptr ? running->parts_.models : parts_.models;
     for (const auto& model : spec.models) {
         parts_.models.push_back(std::make_shared<PipelineModel>(model, *parts_.context,
@@ -132,7 +132,7 @@ void Pipeline::submit(Batch& batch) {
 
 void Pipeline::abandon(Batch& batch) {
     batch.timer.reset();
-    for (auto& frame : batch.frames()) frame.arrays.clear();
+    for (auto& frame : batch.frames()) frame.arrays = {};
     close_batch(batch);
 }
 

@@ -1,7 +1,8 @@
 #include "pipeline/pipeline_file.hpp"
 
 #include "core/app_layout.hpp"
-#include "core/secrets.hpp"
+#include "core/limited_read.hpp"
+#include "pipeline/locations.hpp"
 #include "pipeline/yaml_document.hpp"
 
 #include <algorithm>
@@ -11,46 +12,13 @@ namespace kernhost {
 namespace {
 
 constexpr std::int64_t format_version = 1;
+constexpr std::size_t max_file_bytes = megabyte;
 
-std::vector<std::string> stems_in(const fs::path& folder, std::string_view extension) {
-    std::vector<std::string> stems;
-    std::error_code absent;
-    for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, absent)) {
-        if (entry.path().extension() == extension) stems.push_back(entry.path().stem().string());
-    }
-    std::ranges::sort(stems);
-    return stems;
-}
-
-bool is_file(const fs::path& path) {
-    std::error_code unreadable;
-    return fs::exists(path, unreadable) && !fs::is_directory(path, unreadable);
-}
-
-bool has_scheme(std::string_view uri) {
-    return uri.find("://") != std::string_view::npos || uri.starts_with("scene:") ||
-           uri.starts_with("gst:") || uri.starts_with("${");
-}
-
-/// Makes the output's own path, or those in a server's options, start at `folder`.
-std::string resolve_output(std::string target, const fs::path& folder) {
-    if (target == "-" || target.starts_with("-?")) return target;
-    if (!has_scheme(target)) return resolve_path(target, folder);
-    for (const std::string_view option : {"ca=", "cert=", "key=", "spool="}) {
-        const auto mark = std::min(target.find(formatted("?{}", option)),
-                                   target.find(formatted("&{}", option), target.find('?')));
-        if (mark == std::string::npos) continue;
-        const auto value = mark + 1 + option.size();
-        if (std::string_view("/$&").find(target[value]) != std::string_view::npos) continue;
-        const bool is_home = target.compare(value, 2, "~/") == 0;
-        std::string start;
-        for (const char letter : resolve_path(is_home ? "~/" : "", folder).string()) {
-            const bool is_special = std::string_view("%&$@").find(letter) != std::string_view::npos;
-            start += is_special ? formatted("%{:02X}", letter) : std::string(1, letter);
-        }
-        target.replace(value, is_home ? 2 : 0, start);
-    }
-    return target;
+std::string text_of(const fs::path& file, Snapshot& snapshot) {
+    constexpr std::string_view what = "a pipeline file (a video goes after --source)";
+    require_size_within(file, max_file_bytes, what);
+    if (const auto text = snapshot.find(file)) return *text;
+    return *snapshot.add(file, read_at_most(file, max_file_bytes, what));
 }
 
 /// An app's pipeline file lies in the cache, where nobody keeps videos or looks for results.
@@ -64,7 +32,7 @@ public:
     Reader(const fs::path& file, const RuntimeLayout& layout, std::shared_ptr<Snapshot> snapshot)
         : spec_{.file = file, .snapshot = std::move(snapshot)}, folder_(file.parent_path()),
           endpoint_folder_(endpoint_folder_for(file)), layout_(layout),
-          yaml_(file.string(), *spec_.snapshot->read(file)) {}
+          yaml_(file.string(), text_of(file, *spec_.snapshot)) {}
 
     PipelineSpec read() && {
         if (yaml_.root().IsNull()) yaml_.fail(yaml_.root(), "the pipeline file is empty");
@@ -77,7 +45,9 @@ public:
         for (const auto& [name, value] : yaml_.entries(fields["models"], "'models'")) {
             add_script_model(name, value);
         }
-        for (const auto& node : yaml_.list(fields["sources"], "'sources'")) add_source(node);
+        const auto sources = yaml_.list(fields["sources"], "'sources'");
+        check_source_count(sources.size(), yaml_.origin(fields["sources"]));
+        for (const auto& node : sources) add_source(node);
         for (const auto& node : yaml_.list(fields["outputs"], "'outputs'")) {
             spec_.outputs.push_back(
                 resolve_output(yaml_.text(node, "an output"), endpoint_folder_));
@@ -99,7 +69,8 @@ private:
     // Before the other keys, which a later version may well have added to.
     void check_version() const {
         for (const auto& [key, value] : yaml_.entries(yaml_.root(), "a pipeline")) {
-            if (key.Scalar() == "version" && yaml_.integer(value, "'version'") != format_version) {
+            if (lower_case(key.Scalar()) == "version" &&
+                yaml_.integer(value, "'version'") != format_version) {
                 yaml_.fail(value, formatted("this kernhost reads version {}, not version {}",
                                             format_version, value.Scalar()));
             }
@@ -275,37 +246,12 @@ Precision parse_precision(std::string_view name, std::string_view origin) {
     throw InputError("{}: 'precision' is tf32, fp32 or fp16", origin);
 }
 
-fs::path resolve_path(const std::string& path, const fs::path& folder) {
-    if (const auto home = environment_variable("HOME"); home && path.starts_with("~/")) {
-        return *home + path.substr(1);
-    }
-    return folder / path;
-}
-
-SourceSpec make_source(const std::string& uri, const fs::path& folder) {
-    return {.name = without_credentials(uri),
-            .uri = has_scheme(uri) ? uri : resolve_path(uri, folder).string()};
-}
-
-ScriptSpec find_script(const std::string& script, const fs::path& folder,
-                       const RuntimeLayout& layout, Snapshot& snapshot) {
-    const bool is_bare_name = script.find_first_of("./") == std::string::npos;
-    const auto file =
-        is_bare_name ? layout.scripts() / (script + ".py") : resolve_path(script, folder);
-    if (snapshot.find(file))
-        return {.name = file.stem().string(), .file = file, .origin = file.string()};
-    if (!is_bare_name) {
-        auto nearby = stems_in(file.parent_path(), ".py");
-        for (auto& name : nearby) name += ".py";
-        throw InputError("the script {} does not exist{}", file.string(),
-                         suggestion(file.filename().string(), nearby));
-    }
-    if (is_file(folder / (script + ".py"))) {
-        throw InputError("no script named '{}' is shipped; for your own, write '{}.py'", script,
-                         script);
-    }
-    throw InputError("no script named '{}' is shipped{}", script,
-                     suggestion(script, stems_in(layout.scripts(), ".py")));
+void check_source_count(std::size_t count, std::string_view origin) {
+    constexpr std::size_t max_sources = 1024;
+    if (count <= max_sources) return;
+    throw InputError("{}: {} sources are too many; the limit is {}. Any number of pictures are one "
+                     "source when given as their folder, or as a pattern in quotes",
+                     origin, count, max_sources);
 }
 
 PipelineSpec read_pipeline(const std::string& pipeline, const RuntimeLayout& layout,
@@ -315,14 +261,7 @@ PipelineSpec read_pipeline(const std::string& pipeline, const RuntimeLayout& lay
                 .snapshot = snapshot,
                 .stages = {{find_script(pipeline, {}, layout, *snapshot)}}};
     }
-    const bool is_bare_name = pipeline.find_first_of("./") == std::string::npos;
-    const auto shipped = layout.pipelines() / (pipeline + ".yaml");
-    if (is_bare_name && is_file(shipped)) return Reader(shipped, layout, snapshot).read();
-    if (is_bare_name && !is_file(pipeline)) {
-        throw InputError("'{}' is neither a file nor a shipped pipeline{}", pipeline,
-                         suggestion(pipeline, stems_in(layout.pipelines(), ".yaml")));
-    }
-    return Reader(resolve_path(pipeline, {}), layout, snapshot).read();
+    return Reader(find_pipeline(pipeline, layout), layout, snapshot).read();
 }
 
 } // namespace kernhost

@@ -10,17 +10,10 @@ namespace kernhost {
 PipelineSpec read_pipeline(const std::string& pipeline, const RuntimeLayout& layout,
                            const std::shared_ptr<Snapshot>& snapshot);
 
-/// A user's script, relative to `folder`, or a shipped one by name. Throws InputError.
-ScriptSpec find_script(const std::string& script, const fs::path& folder,
-                       const RuntimeLayout& layout, Snapshot& snapshot);
-
 /// Throws InputError, led by `origin`, unless the name is tf32, fp32 or fp16.
 Precision parse_precision(std::string_view name, std::string_view origin);
 
-/// Expands "~" and starts a relative path at `folder`.
-fs::path resolve_path(const std::string& path, const fs::path& folder);
-
-/// A source as the user wrote it; a relative path starts at `folder`.
-SourceSpec make_source(const std::string& uri, const fs::path& folder);
+/// Throws InputError, led by `origin`, for more than a pipeline may have.
+void check_source_count(std::size_t count, std::string_view origin);
 
 } // namespace kernhost

@@ -13,7 +13,7 @@ public:
     using Entries = std::vector<std::pair<YAML::Node, YAML::Node>>;
 
     /// `text` may be UTF-8 or UTF-16. `name` starts every message.
-    YamlDocument(std::string name, const std::string& text);
+    YamlDocument(std::string name, std::string text);
 
     [[nodiscard]] const YAML::Node& root() const { return root_; }
     [[nodiscard]] std::string origin(const YAML::Node& node) const;
@@ -27,7 +27,7 @@ public:
     [[nodiscard]] std::vector<YAML::Node> list(const YAML::Node& node, std::string_view what) const;
     /// Keys and values, with `<<` merged in. Refuses a key that is given twice.
     [[nodiscard]] Entries entries(const YAML::Node& node, std::string_view what) const;
-    /// The same by name, refusing any key but those `known`.
+    /// The same by name in lower case, refusing any key but those `known`.
     [[nodiscard]] std::map<std::string, YAML::Node>
     fields(const YAML::Node& node, std::string_view what,
            const std::vector<std::string>& known) const;
@@ -35,9 +35,14 @@ public:
     [[nodiscard]] std::string json(const YAML::Node& node) const;
 
 private:
-    void check_size(const YAML::Node& node, int depth, std::size_t& count) const;
+    struct Size {
+        std::size_t values = 0;
+        std::size_t bytes = 0;
+    };
+    void check_size(const YAML::Node& node, int depth, Size& size) const;
 
     std::string name_;
+    std::string typo_;
     YAML::Node root_;
 };
 

@@ -1,11 +1,13 @@
 """Plain NumPy and OpenCV versions of what the shipped kernels do."""
 
+import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 ROOT = Path(__file__).parents[2]
+CACHE = Path(sys.base_prefix).parents[2]
 SHAPES = ROOT / "models/shapes.onnx"
 CLIPS = ROOT / "tests/fixtures/media"
 LUMA_WEIGHTS = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722)}

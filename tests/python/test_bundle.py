@@ -141,6 +141,17 @@ def test_the_same_inputs_give_the_same_bytes_anywhere(made, command, tmp_path):
     shutil.rmtree(tmp_path / "cache")
 
 
+def test_keys_in_capitals_are_followed_to_their_files(command, write, tmp_path):
+    model = shutil.copy(SHAPES, tmp_path / "net.onnx")
+    stages = "[{Script: letterbox}, {MODEL: net.onnx}, {Script: detect}]"
+    write("p.yaml", f"Version: 1\nStages: {stages}")
+    expected = command("run", "p.yaml", *SCENE).records
+    command("bundle", "p.yaml", "-o", "app")
+    os.unlink(model)
+    assert execute("./app", *SCENE, folder=tmp_path).records == expected
+    assert all(each["detections"] for each in expected)
+
+
 def test_on_a_gpu_it_needs_no_nvrtc(gpu, command, tmp_path):
     command("bundle", "track", "-o", "app", env={"KERNHOST_DEVICE": "cuda"})
     expected = command("--device", "cuda", "run", "track", *SCENE).records

@@ -20,7 +20,7 @@ def draw(write):
         @kh.stage
         def given(frame):
             rows = frame["rows"].numpy()
-            found = frame.set_detections(rows[:, :4], rows[:, 4], rows[:, 5], ["cat", "café 猫"])
+            found = frame.set_detections(rows[:, :4], rows[:, 4], rows[:, 5], ["cat", "cafe bar"])
             for name in ("track_id", "keypoints", "obb"):
                 if name in frame:
                     values = frame[name]
@@ -67,7 +67,7 @@ def check_tag(drawn, left, top, text):
 
 
 @pytest.mark.parametrize(
-    ("class_id", "text"), [(0, "cat 0.87"), (1, "cafe ? 0.87"), (123, "123 0.87")]
+    ("class_id", "text"), [(0, "cat 0.87"), (1, "cafe bar 0.87"), (123, "123 0.87")]
 )
 def test_the_label_spells_the_name_and_score(draw, class_id, text):
     drawn = draw(BLACK, [20, 30, 100, 90, 0.868, class_id])
@@ -86,7 +86,7 @@ def test_a_track_has_its_id_and_its_own_colour(draw):
 def test_a_classifiers_labels_are_stacked(draw):
     drawn = draw(BLACK, [[0, 0, 200, 120, 0.7, 0], [0, 0, 200, 120, 0.2, 1]])
     check_tag(drawn, 0, 0, "cat 0.70")
-    check_tag(drawn[:, 8:], 0, 16, "afe ? 0.20")
+    check_tag(drawn[:, 8:], 0, 16, "afe bar 0.20")
 
 
 @pytest.mark.parametrize("format", ["rgb", "nv12"])

@@ -114,3 +114,13 @@ def test_the_library_exports_only_its_c_interface():
         ["nm", "-D", "--defined-only", RUNTIME / "lib/libkernhost.so"]
     )
     assert set(re.findall(r" [^A\s] (\w+)", listing.decode())) == declared
+
+
+@pytest.mark.parametrize("header", ["kernhost.h", "kernhost.hpp"])
+def test_the_headers_include_what_they_use(header):
+    """A new libstdc++ brings in less by accident than the system's may."""
+    if "KERNHOST_TOOLCHAIN" not in os.environ:
+        pytest.skip("it needs the toolchain's GCC; use ./dev test")
+    compiler = f"{os.environ['KERNHOST_TOOLCHAIN']}/bin/x86_64-conda-linux-gnu-g++"
+    options = ["-std=c++17", "-fsyntax-only", "-Wall", "-Werror", f"-I{RUNTIME}/include"]
+    execute(compiler, *options, f"-includekernhost/{header}", "-xc++", "/dev/null")

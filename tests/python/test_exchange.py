@@ -1,5 +1,6 @@
 """Arrays and frames shared with NumPy, torch and CuPy, with no copy and no manual waiting."""
 
+import ctypes
 import gc
 import weakref
 
@@ -180,3 +181,39 @@ def test_their_writes_reach_the_next_stage_on_decoded_video(gpu, torch, cupy, wr
     assert [each["meta"] for each in records] == [
         {"luma": index + 10, "chroma": index + 100} for index in range(7)
     ]
+
+
+def tensor_in(capsule):
+    """The address, then 16 bytes in, the dimensions, the type's code and its bits."""
+    get_pointer = ctypes.pythonapi.PyCapsule_GetPointer
+    get_pointer.restype, get_pointer.argtypes = ctypes.c_void_p, [ctypes.py_object, ctypes.c_char_p]
+    return (ctypes.c_uint8 * 24).from_address(get_pointer(capsule, b"dltensor"))
+
+
+def test_dlpack_gives_an_empty_array_no_address(device):
+    array = kh.zeros((3, 4))
+    whole, empty = array.__dlpack__(), array[:, :0].__dlpack__()
+    assert int.from_bytes(bytes(tensor_in(whole)[:8]), "little") == array.ptr
+    assert not any(tensor_in(empty)[:8])
+
+
+def test_old_dlpack_cannot_make_a_read_only_array_writable(cpu):
+    array = kh.asarray(np.broadcast_to(np.float32(1), 4))
+    assert not np.from_dlpack(array).flags.writeable
+    with pytest.raises(BufferError, match="read-only"):
+        array.__dlpack__()
+
+
+@pytest.mark.parametrize("code_and_bits", [(5, 32), (2, 8), (0, 24), (0, 128), (6, 16)])
+def test_a_dlpack_type_that_numpy_lacks_is_refused(cpu, code_and_bits):
+    class Producer:
+        def __dlpack_device__(self):
+            return 1, 0
+
+        def __dlpack__(self):
+            capsule = np.zeros(4).__dlpack__()
+            tensor_in(capsule)[20:22] = code_and_bits
+            return capsule
+
+    with pytest.raises(TypeError, match="not one that NumPy has"):
+        kh.asarray(Producer())

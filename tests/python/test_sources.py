@@ -269,5 +269,5 @@ def test_an_unreadable_picture_is_reported_and_skipped(decode: Command, tmp_path
     (tmp_path / "in" / "notes.txt").write_text("a stray file")
     result, _ = decode("in")
     assert [Path(record["source"]).name for record in result.records] == ["9.png", "10.png"]
-    assert "1.jpg: not a JPEG, PNG or BMP picture; skipped" in result.stderr
+    assert "1.jpg: not a JPEG, PNG, WebP or BMP picture; skipped" in result.stderr
     assert "notes.txt" not in result.stderr

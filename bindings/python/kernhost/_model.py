@@ -10,6 +10,8 @@ import numpy as np
 import _kernhost
 from _kernhost import Array, InputError
 
+from ._named_arrays import label_text
+
 
 class Tensor(NamedTuple):
     """A model's input or output.
@@ -38,9 +40,9 @@ def _parsed(text: str) -> Any:
 
 def _labels(names: Any) -> tuple[str, ...] | None:
     if isinstance(names, dict):
-        by_number = {str(number): str(name) for number, name in names.items()}
+        by_number = {str(number): label_text(name) for number, name in names.items()}
         return tuple(by_number.get(str(number), str(number)) for number in range(len(names)))
-    return tuple(map(str, names)) if isinstance(names, list | tuple) else None
+    return tuple(map(label_text, names)) if isinstance(names, list | tuple) else None
 
 
 class Model:

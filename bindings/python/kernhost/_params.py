@@ -4,6 +4,7 @@ import enum
 import inspect
 import json
 import os
+import re
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
@@ -22,6 +23,10 @@ class Given(NamedTuple):
     json: str
     origin: str
     folder: str
+
+    @property
+    def is_setting(self) -> bool:
+        return self.origin.startswith("--set ")
 
 
 class _MismatchError(Exception):
@@ -157,6 +162,17 @@ class Params:
     def names(self) -> list[str]:
         return list(self._declared)
 
+    def as_declared(self, given: Mapping[str, Given]) -> dict[str, Given]:
+        """Under the function's own spelling, where a name differs only in its letter case."""
+        renamed: dict[str, Given] = {}
+        for written, each in sorted(given.items(), key=lambda item: item[1].is_setting):
+            alike = [name for name in self._declared if name.lower() == written.lower()]
+            name = alike[0] if len(alike) == 1 else written
+            if name in renamed and not each.is_setting:
+                raise InputError(f"{each.origin}: the param '{name}' is given twice")
+            renamed[name] = each
+        return renamed
+
     def resolve(self, given: Mapping[str, Given]) -> dict[str, Any]:
         """Every param's value. Raises InputError, naming where the user wrote the wrong one."""
         values = {name: self._value(name, each) for name, each in given.items()}
@@ -193,7 +209,9 @@ class Params:
             return _converted(value, kind, Path(given.folder))
         except _MismatchError:
             shown = "nothing" if value is None else repr(value)
-            comma = " (write decimals with a point)" if kind is float and "," in shown else ""
+            is_decimal = isinstance(value, str) and re.fullmatch(r"-?\d+,\d+", value)
+            takes_float = float in (kind, *typing.get_args(kind))
+            comma = " (write decimals with a point)" if is_decimal and takes_float else ""
             raise InputError(
                 f"{given.origin}: the param '{name}' of the stage '{self._stage}' takes "
                 f"{_kind_text(kind)}, not {shown}{comma}"

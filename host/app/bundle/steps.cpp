@@ -39,7 +39,7 @@ void describe(JobOptions options) {
     }
     std::string document = "null";
     if (lower_case(spec.file.extension().native()) != ".py") {
-        const YamlDocument yaml(spec.file, *spec.snapshot->read(spec.file));
+        const YamlDocument yaml(spec.file, *spec.snapshot->find(spec.file));
         document = yaml.json(yaml.root());
     }
     std::vector<std::string> scripts;

@@ -6,10 +6,27 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+
 namespace kernhost {
+namespace {
+
+/// The log starts before the pipeline is read, so it can tell an input only by its name.
+void check_is_no_input(const fs::path& file) {
+    constexpr auto inputs = std::to_array<std::string_view>(
+        {".avi", ".bmp", ".cu", ".cuh", ".engine", ".jpeg", ".jpg", ".mkv", ".mov", ".mp4", ".onnx",
+         ".png", ".py", ".ts", ".webm", ".webp", ".yaml", ".yml"});
+    if (std::ranges::count(inputs, lower_case(file.extension().native())) == 0) return;
+    throw InputError("{}: is named like an input, which the log would spoil; end its name in .log",
+                     file.string());
+}
+
+} // namespace
 
 LogFile::LogFile(const Target& target) : path_(target.location()) {
     target.allow({"rotate", "keep"});
+    check_is_no_input(path_);
     rotation_ = Rotation::of(target);
     std::error_code reported_below;
     fs::create_directories(path_.parent_path(), reported_below);

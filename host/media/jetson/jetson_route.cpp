@@ -3,9 +3,8 @@
 #include "core/error.hpp"
 #include "device/cuda/egl_image.hpp"
 #include "media/frame_transfer.hpp"
+#include "media/image_uploader.hpp"
 #include "media/jetson/nvmm_api.hpp"
-
-#include <functional>
 
 namespace kernhost {
 namespace {
@@ -55,7 +54,7 @@ private:
         }
         const auto& picture = *surface.pictures;
         if (surface.is_cuda_memory()) {
-            copy_planes([&](std::size_t plane, Copy copy) {
+            copy_planes_into(image_, stream_, [&](std::size_t plane, Copy copy) {
                 copy.source = reinterpret_cast<DevicePtr>(picture.data + picture.offsets.at(plane));
                 copy.source_pitch = picture.pitches.at(plane);
                 stream_->submit(copy);
@@ -84,27 +83,9 @@ private:
         const cuda::EglImage source(*resources_.device, egl_image,
                                     static_cast<unsigned>(image_.layout.width),
                                     static_cast<unsigned>(image_.layout.height));
-        copy_planes(
-            [&](std::size_t plane, const Copy& copy) { source.copy_plane(plane, copy, *stream_); });
-    }
-
-    /// `queue` gets each plane's copy with its source left out.
-    void copy_planes(const std::function<void(std::size_t, const Copy&)>& queue) {
-        image_.buffer->begin_use(stream_, Access::write);
-        try {
-            for (std::size_t index = 0; index < image_.layout.plane_count(); ++index) {
-                const auto plane = image_.layout.plane(index);
-                queue(index, {.destination = image_.buffer->address() + plane.offset,
-                              .row_bytes = plane.row_bytes(),
-                              .rows = plane.height,
-                              .destination_pitch = plane.pitch});
-            }
-        } catch (const Error&) {
-            stream_->synchronize(); // The first plane is still being read.
-            throw;
-        }
-        stream_->synchronize();
-        image_.buffer->settle();
+        copy_planes_into(image_, stream_, [&](std::size_t plane, const Copy& copy) {
+            source.copy_plane(plane, copy, *stream_);
+        });
     }
 
     const gst::Api& api_;

@@ -1,10 +1,10 @@
 #include "outputs/live/listen_address.hpp"
 
 #include "core/error.hpp"
+#include "core/whole_number.hpp"
 
 #include <arpa/inet.h>
 
-#include <charconv>
 #include <optional>
 
 namespace kernhost {
@@ -22,13 +22,6 @@ std::optional<std::string> numeric_host(std::string_view text) {
         inet_pton(bracketed ? AF_INET6 : AF_INET, host.c_str(), &either) != 1)
         return std::nullopt;
     return host;
-}
-
-std::optional<std::uint16_t> port_number(std::string_view text) {
-    std::uint16_t port = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), port);
-    if (error != std::errc() || end != text.end()) return std::nullopt;
-    return port;
 }
 
 } // namespace
@@ -50,7 +43,7 @@ ListenAddress parse_listen_address(std::string_view text) {
     const auto colon = text.rfind(':');
     const bool has_host = colon != std::string_view::npos;
     const auto host = numeric_host(has_host ? text.substr(0, colon) : default_host);
-    const auto port = port_number(has_host ? text.substr(colon + 1) : text);
+    const auto port = parse_whole_number<std::uint16_t>(has_host ? text.substr(colon + 1) : text);
     if (!host || !port) {
         throw InputError("--http {}: give PORT or ADDR:PORT, with a numeric address and a port up "
                          "to 65535, as in 8080, 0.0.0.0:8080 or [::1]:8080",
@@ -62,7 +55,8 @@ ListenAddress parse_listen_address(std::string_view text) {
 bool names_loopback(std::string_view host_header) {
     // Any port will do, since a tunnel changes it.
     const auto colon = host_header.rfind(':');
-    if (colon != std::string_view::npos && port_number(host_header.substr(colon + 1)))
+    if (colon != std::string_view::npos &&
+        parse_whole_number<std::uint16_t>(host_header.substr(colon + 1)))
         host_header = host_header.substr(0, colon);
     const auto host = numeric_host(host_header);
     return host && ListenAddress{*host}.loopback();

@@ -1,12 +1,12 @@
 #include "outputs/live/live_page.hpp"
 
 #include "core/error.hpp"
+#include "core/whole_number.hpp"
 #include "outputs/live/http_server.hpp"
 #include "outputs/live/metrics.hpp"
 #include "outputs/live/status_json.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <thread>
 
 namespace kernhost {
@@ -65,11 +65,7 @@ void check_token(std::string_view token, const ListenAddress& address) {
 std::optional<std::uint64_t> number_in_query(const HttpRequest& request, const std::string& name) {
     const auto found = request.query.find(name);
     if (found == request.query.end()) return 0;
-    const std::string_view text = found->second;
-    std::uint64_t number = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-    if (error != std::errc() || end != text.end()) return std::nullopt;
-    return number;
+    return parse_whole_number(found->second);
 }
 
 class ServedPage final : public LivePage {

@@ -24,7 +24,6 @@ public:
     void close();
 
     /// Whether the broker has let the client in.
-    [[nodiscard]] bool is_accepted() const { return accepted_; }
     /// After a failure: whether it may have been for the protocol's version.
     [[nodiscard]] bool doubts_version() const { return doubts_version_; }
     [[nodiscard]] bool has_room() const;

@@ -174,13 +174,26 @@ std::shared_ptr<Pipeline> Versions::withdraw_candidate() {
 }
 
 bool Versions::free_retired() {
-    std::vector<std::shared_ptr<Pipeline>> unused; // Declared first, to be freed after the unlock.
-    const std::scoped_lock lock(mutex_);
+    std::vector<std::shared_ptr<Pipeline>> unused;
+    std::unique_lock lock(mutex_);
     for (auto& pipeline : retired_) {
         if (pipeline.use_count() == 1) unused.push_back(std::move(pipeline));
     }
     std::erase(retired_, nullptr);
-    return !retired_.empty();
+    lock.unlock();
+    unused.clear();
+    lock.lock();
+    if (!retired_.empty()) return true;
+    failed_version_lives_ = false;
+    all_freed_.notify_all();
+    return false;
+}
+
+void Versions::await_failed_version() {
+    if (!failed_version_lives_) return;
+    std::unique_lock lock(mutex_);
+    all_freed_.wait_for(lock, 2s, [&] { return !failed_version_lives_; });
+    failed_version_lives_ = false;
 }
 
 void Versions::try_candidate(std::size_t lane, std::span<const Frame> frames) {
@@ -249,6 +262,7 @@ void Versions::run_from_now(std::shared_ptr<Pipeline> next, Running::Cause cause
     if (running_) retired_.push_back(std::move(running_));
     running_ = std::move(next);
     if (cause == Running::Cause::reload) failed_files_.clear();
+    if (cause == Running::Cause::rollback) failed_version_lives_ = true;
     watcher_.wake();
 }
 

@@ -46,13 +46,16 @@ public:
     /// rollback undoes the settings: they are the application's, not a version's.
     void load_again(std::span<const std::string> settings);
 
-    // These two are for the thread that submits frames.
+    // These three are for the thread that submits frames.
 
     /// If a version is waiting, tries it on copies of `frames` on that idle lane, and lets it run
     /// if it passes. Throws only when the device has faulted.
     void try_candidate(std::size_t lane, std::span<const Frame> frames);
     /// Goes back one version because of `reason`. False if there is none to go back to.
     bool roll_back(const std::string& reason);
+    /// After a rollback, waits a while for the failed version to be freed: it may have failed by
+    /// taking all the memory. The caller must have neither the turn nor that version.
+    void await_failed_version();
 
 private:
     void work(const std::stop_token& stop);
@@ -85,6 +88,7 @@ private:
 
     mutable std::mutex mutex_;
     std::condition_variable trial_ended_;
+    std::condition_variable all_freed_;
     std::shared_ptr<Pipeline> running_;
     std::shared_ptr<Pipeline> candidate_;
     bool on_trial_ = false;
@@ -95,6 +99,7 @@ private:
 
     std::atomic<bool> has_candidate_ = false;
     std::atomic<bool> forced_ = false;
+    std::atomic<bool> failed_version_lives_ = false;
     /// The supervisor has already said why the disk's version is not the one that starts.
     bool blame_is_known_ = true;
     std::jthread thread_;

@@ -102,13 +102,13 @@ TEST_CASE("a source with no frame to give is refused with its name and the cause
     const auto refused = [](const std::string& uri, const std::string& cause) {
         check_refused(uri, uri + ": " + cause);
     };
-    refused(folder.path(), "the folder has no JPEG, PNG or BMP picture");
+    refused(folder.path(), "the folder has no JPEG, PNG, WebP or BMP picture");
     refused(folder.path() / "absent.mp4", "cannot be read: No such file");
     refused(folder.path() / "*.png", "no file matches");
     refused(folder.write("empty.mp4"), "the file is empty");
     refused(folder.write("text.mp4", "some text"), "not a video or picture");
-    refused(folder.path() / "*.mp4", "matches no JPEG, PNG or BMP picture");
-    refused(folder.write("text.jpg", "some text"), "not a JPEG, PNG or BMP picture");
+    refused(folder.path() / "*.mp4", "matches no JPEG, PNG, WebP or BMP picture");
+    refused(folder.write("text.jpg", "some text"), "not a JPEG, PNG, WebP or BMP picture");
     refused(folder.write("cut.png", small_png().substr(0, 40)), "the PNG picture is damaged");
     refused(folder.write("cut.jpg", "\xff\xd8\xff\xe0"), "");
     refused(folder.path(), "none of its 3 pictures can be read");

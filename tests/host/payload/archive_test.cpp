@@ -13,13 +13,27 @@ namespace {
 using Catch::Matchers::ContainsSubstring;
 using testing::TemporaryFolder;
 
-/// One empty entry with a name that the packer would never write.
-std::string archive_with_name(const std::string& name) {
-    const EntryHeader header{0, static_cast<std::uint32_t>(name.size()), 0};
-    const auto entry = std::string(reinterpret_cast<const char*>(&header), sizeof header) + name;
-    std::string archive(ZSTD_compressBound(entry.size()), '\0');
-    archive.resize(ZSTD_compress(archive.data(), archive.size(), entry.data(), entry.size(), 1));
+/// Empty entries, with names that the packer would never write.
+std::string archive_with_names(const std::vector<std::string>& names) {
+    std::string entries;
+    for (const auto& name : names) {
+        const EntryHeader header{0, static_cast<std::uint32_t>(name.size()), 0};
+        entries.append(reinterpret_cast<const char*>(&header), sizeof header).append(name);
+    }
+    std::string archive(ZSTD_compressBound(entries.size()), '\0');
+    archive.resize(
+        ZSTD_compress(archive.data(), archive.size(), entries.data(), entries.size(), 1));
     return archive;
+}
+
+TEST_CASE("too many files are neither unpacked nor packed") {
+    std::vector<std::string> names(max_entries + 1);
+    for (std::size_t at = 0; at < names.size(); ++at) names[at] = std::to_string(at);
+    TemporaryFolder folder;
+    CHECK_THROWS_WITH(unpack_archive(archive_with_names(names), folder.path()),
+                      "it holds more than 100000 files");
+    folder.write("one more");
+    CHECK_THROWS_WITH(pack_folder(folder.path(), 1), ContainsSubstring("at most 100000 files"));
 }
 
 TEST_CASE("joined archives unpack to the union of their folders") {
@@ -51,7 +65,7 @@ TEST_CASE("an entry cannot leave its folder") {
     const std::string name =
         GENERATE_REF(as<std::string>{}, "../out", "a/../../out", (parent.path() / "out").string(),
                      "", "a/", "a//b", ".", std::string("..\0x/out", 8));
-    CHECK_THROWS_WITH(unpack_archive(archive_with_name(name), target),
+    CHECK_THROWS_WITH(unpack_archive(archive_with_names({name}), target),
                       ContainsSubstring("the entry"));
     CHECK(fs::is_empty(target));
     CHECK_FALSE(fs::exists(parent.path() / "out"));
@@ -59,7 +73,7 @@ TEST_CASE("an entry cannot leave its folder") {
 
 TEST_CASE("an entry cannot replace another") {
     const TemporaryFolder target;
-    const auto archive = archive_with_name("a..b");
+    const auto archive = archive_with_names({"a..b"});
     CHECK_THROWS_WITH(unpack_archive(archive + archive, target.path()), "a..b is there twice");
 }
 

@@ -29,6 +29,17 @@ def _stages(group: Document, kind: str) -> Iterator[Document]:
         yield from [stage] if kind in stage else _stages(stage, kind)
 
 
+def _lower_keys(entry: Any) -> None:
+    """The host takes a pipeline's own keys in any letter case."""
+    if not isinstance(entry, dict):
+        return
+    for key in list(entry):
+        entry[key.lower()] = entry.pop(key)
+    models = (entry.get("models") or {}).values()
+    for part in (*_listed(entry.get("stages")), *_listed(entry.get("sources")), *models):
+        _lower_keys(part)
+
+
 def _external_weights(model: Path) -> set[str]:
     content = model.read_bytes()
     found = _EXTERNAL_WEIGHTS.finditer(content)
@@ -41,6 +52,7 @@ class PipelineCopy:
 
     def __init__(self, host: Host, pipeline: str, overrides: Sequence[str]) -> None:
         self._described = json.loads(host.step("describe", pipeline, *overrides))
+        _lower_keys(self._described["document"])
         given = absolute(self._described["file"])
         # A script may resolve its own path, and must find itself in the same tree.
         self.folder = given.parent.resolve()
