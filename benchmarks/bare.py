@@ -2,7 +2,7 @@
 
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -36,22 +36,23 @@ def _queue_a_run(model: str) -> Callable[[], None]:
     return partial(session.run_with_iobinding, binding, no_wait)
 
 
-def bare_model(model: str, concurrencies: Sequence[int]) -> dict[int, float]:
-    """By the number of sessions, whose runs at batch 1 are queued back to back."""
-    sessions = [_queue_a_run(model) for _ in range(max(concurrencies))]
+class BareModel:
+    """Sessions whose runs at batch 1 are queued back to back."""
 
-    def rate(count: int, runs: int) -> float:
+    def __init__(self, model: str, sessions: int) -> None:
+        self._sessions = [_queue_a_run(model) for _ in range(sessions)]
+        self.frames_a_second(sessions, 200)
+
+    def frames_a_second(self, sessions: int, runs: int) -> float:
         started = time.perf_counter()
         for turn in range(runs):
-            sessions[turn % count]()
+            self._sessions[turn % sessions]()
         torch.cuda.synchronize()
         return runs / (time.perf_counter() - started)
 
-    rate(len(sessions), 200)
-    return {count: rate(count, 1440) for count in concurrencies}
 
-
-def bare_decoders(video: str, count: int, first: int, last: int) -> float:
-    """Between two frames, counted over all the decoders."""
+def bare_decoders(video: str, count: int, first: int, last: int, windows: int) -> list[float]:
+    """In equal windows between two frames, which are counted over all the decoders."""
     program = ROOT / "build/tests/host/bare_decoder"
-    return float(subprocess.check_output([program, video, str(first), str(last), str(count)]))
+    output = subprocess.check_output([program, video, *map(str, (first, last, count, windows))])
+    return [float(rate) for rate in output.split()]

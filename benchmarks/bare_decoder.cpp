@@ -1,6 +1,6 @@
 // Prints how many frames a second FFmpeg decodes on NVDEC, with nothing of kernhost's in the way.
-// The frames are counted over all the decoders, which share a context.
-// usage: bare_decoder VIDEO FIRST_TIMED_FRAME LAST_FRAME DECODERS
+// The frames are counted over all the decoders, which share a context, in equal windows.
+// usage: bare_decoder VIDEO FIRST_TIMED_FRAME LAST_FRAME DECODERS WINDOWS
 
 extern "C" {
 #include <libavcodec/avcodec.h>
@@ -52,7 +52,7 @@ void decode(const char* video, AVBufferRef* device, const auto& on_frame) {
 } // namespace
 
 int main(int argc, char** argv) {
-    require(argc == 5, "usage: bare_decoder VIDEO FIRST_TIMED_FRAME LAST_FRAME DECODERS");
+    require(argc == 6, "usage: bare_decoder VIDEO FIRST_TIMED_FRAME LAST_FRAME DECODERS WINDOWS");
     const int first = std::stoi(argv[2]);
     const int last = std::stoi(argv[3]);
     AVBufferRef* device = nullptr;
@@ -60,17 +60,19 @@ int main(int argc, char** argv) {
             "no GPU");
 
     std::atomic<int> frames = 0;
-    std::chrono::steady_clock::time_point started;
-    std::chrono::steady_clock::time_point ended;
+    std::vector<std::chrono::steady_clock::time_point> times(last + 1);
     const auto count_frame = [&] {
         const int count = ++frames;
-        if (count == first) started = std::chrono::steady_clock::now();
-        if (count == last) ended = std::chrono::steady_clock::now();
+        if (count <= last) times[count] = std::chrono::steady_clock::now();
         return count < last;
     };
     std::vector<std::jthread> decoders(std::stoi(argv[4]));
     for (auto& decoder : decoders)
         decoder = std::jthread([&] { decode(argv[1], device, count_frame); });
     decoders.clear();
-    std::cout << (last - first) / std::chrono::duration<double>(ended - started).count() << '\n';
+    const int window = (last - first) / std::stoi(argv[5]);
+    for (int start = first; start + window <= last; start += window) {
+        const std::chrono::duration<double> took = times[start + window] - times[start];
+        std::cout << window / took.count() << '\n';
+    }
 }

@@ -31,7 +31,7 @@ def drivers_megabytes(folder: Path) -> float:
     with subprocess.Popen(program, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as bare:
         assert bare.stdout is not None
         bare.stdout.readline()
-        return memory_of(bare.pid)[0]
+        return memory_of(bare.pid, "cpu")[0]
 
 
 def main(folder: Path, video: str, device: str) -> bool:

@@ -48,18 +48,38 @@ def frames_per_second(*arguments: str | Path, first: int, last: int) -> float:
     return (last - first) / (times[last] - times[first])
 
 
-def memory_of(supervisor: int, device: str = "cuda") -> tuple[float, float]:
-    """Megabytes resident in the supervisor and its worker, and in use on the whole GPU."""
-    resident = 0
+def processes_of(supervisor: int) -> list[dict[str, str]]:
+    """The fields of /proc's status, for it and for its worker."""
+    found = []
     for status in Path("/proc").glob("[0-9]*/status"):
         try:
-            fields = dict(line.split(":", 1) for line in status.read_text().splitlines())
+            pairs = (line.split(":", 1) for line in status.read_text().splitlines())
+            fields = {name: value.strip() for name, value in pairs}
         except OSError:
             continue
         if supervisor in (int(fields["Pid"]), int(fields["PPid"])):
-            resident += int(fields["VmRSS"].split()[0])
-    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-    return resident / 1024, float(subprocess.check_output(query)) if device == "cuda" else 0
+            found.append(fields)
+    return found
+
+
+def _ask_nvidia_smi(query: str) -> list[list[str]]:
+    command = ["nvidia-smi", "--id=0", query, "--format=csv,noheader,nounits"]
+    return [line.split(", ") for line in subprocess.check_output(command, text=True).splitlines()]
+
+
+def gpu_megabytes(processes: list[dict[str, str]]) -> float:
+    used = dict(_ask_nvidia_smi("--query-compute-apps=pid,used_memory"))
+    if ours := [float(used[each["Pid"]]) for each in processes if each["Pid"] in used]:
+        return sum(ours)
+    # In a container the driver numbers processes otherwise, so it is all that is in use.
+    return float(_ask_nvidia_smi("--query-gpu=memory.used")[0][0])
+
+
+def memory_of(supervisor: int, device: str = "cuda") -> tuple[float, float]:
+    """Megabytes that the supervisor and its worker have resident, and on the GPU."""
+    processes = processes_of(supervisor)
+    resident = sum(int(each["VmRSS"].split()[0]) for each in processes) / 1024
+    return resident, gpu_megabytes(processes) if device == "cuda" else 0
 
 
 def show(name: str, value: float, unit: str) -> None:

@@ -23,6 +23,27 @@ TURNS = 2
 GOALS = {"a launch": 2, "2 * gpuarray": 2, "a first compile": 4}
 
 
+def launches() -> list[float]:
+    """Microseconds for a launch in each of several bursts, for speed.py."""
+    from pycuda import autoprimaryctx, driver, gpuarray  # noqa: F401
+    from pycuda.compiler import SourceModule
+
+    add = SourceModule(ADD.replace("if (n < 0) *c =", "if (threadIdx.x == 0) *c +=")).get_function(
+        "add"
+    )
+    a, total = gpuarray.to_gpu(np.ones(32, np.float32)), gpuarray.zeros(32, np.float32)
+    n, stream, times = np.int32(32), driver.Stream(), []
+    for bursts in range(1, 42):
+        started = time.perf_counter()
+        for _ in range(BURST):
+            add(a, a, total, n, block=(32, 1, 1), grid=(1, 1), stream=stream)
+        stream.synchronize()
+        times.append(1e6 * (time.perf_counter() - started) / BURST)
+        if total.get()[0] != 2 * BURST * bursts:
+            raise SystemExit("launches were lost")
+    return times[1:]
+
+
 def measure() -> dict[str, float]:
     """Microseconds, with whichever pycuda this interpreter has."""
     from pycuda import autoprimaryctx, driver, gpuarray
@@ -58,8 +79,8 @@ def measure() -> dict[str, float]:
 def main() -> int:
     if len(sys.argv) != 2:
         raise SystemExit(__doc__)
-    if sys.argv[1] == "--measure":
-        print(json.dumps(measure()))
+    if sys.argv[1] in ("--measure", "--launches"):
+        print(json.dumps(measure() if sys.argv[1] == "--measure" else launches()))
         return 0
     pythons = {"ours": [KERNHOST, "--device=cuda", "python"], "PyCUDA": [sys.argv[1]]}
     runs: dict[str, list[dict[str, float]]] = {side: [] for side in pythons}

@@ -5,41 +5,20 @@ usage: reloading.py latency MODEL JPEG     from a save to the first frame, on a 
        reloading.py memory MODEL DEVICE    memory over 1,000 good and broken versions
 """
 
-import itertools
 import json
-import socket
 import statistics
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from camera import FRAME_SECONDS, mjpeg_camera
+from edited_stage import MISTAKES, save_stage
 from measuring import goal, memory_of, running, show
 
-FRAME_SECONDS = 1 / 30
 HANG_SECONDS = 5
-STAGE = """
-import time
-import numpy as np
-import kernhost as kh
-
-began = time.perf_counter()
-kernels = kh.SourceModule(r'''
-__global__ void mark(int* out, int* frames, int tag) {{ *out = tag; ++*frames; {code} }}
-''')
-compile_seconds = time.perf_counter() - began
-
-@kh.stage(static=True)
-def mark(frame):
-    frames = frame.state.array("frames", 1, np.int32)
-    kernels.mark(frame.array("report.tag", 1, np.int32), frames, {tag}, grid=1, block=1)
-    frame.report("frames", frames)
-    frame.report("compile_seconds", [compile_seconds])
-    {python}
-"""
 SPIN_FOR_15_SECONDS = """
 unsigned long long began, now;
 asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(began));
@@ -61,7 +40,7 @@ class Project:
         self.frames = self.dropped = 0
 
     def save(self, tag: int, code: str = "", python: str = "") -> float:
-        (self.folder / "mark.py").write_text(STAGE.format(tag=tag, code=code, python=python))
+        save_stage(self.folder, tag, code, python)
         return time.perf_counter()
 
     def until(self, records: Iterator[bytes], condition: Callable[[dict[str, Any]], bool]) -> Any:
@@ -82,36 +61,9 @@ class Project:
         return self.until(records, lambda meta: meta["tag"] == tag)
 
 
-def serve_camera(jpeg: bytes) -> str:
-    """An MJPEG camera on loopback, for one viewer."""
-    listener = socket.create_server(("127.0.0.1", 0))
-    part = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (
-        len(jpeg),
-        jpeg,
-    )
-
-    def serve() -> None:
-        with listener, listener.accept()[0] as viewer:
-            viewer.recv(4096)
-            viewer.sendall(
-                b"HTTP/1.0 200 OK\r\n"
-                b"Content-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n"
-            )
-            began = time.perf_counter()
-            for frame in itertools.count():
-                time.sleep(max(0, began + frame * FRAME_SECONDS - time.perf_counter()))
-                try:
-                    viewer.sendall(part)
-                except OSError:
-                    return
-
-    threading.Thread(target=serve, daemon=True).start()
-    return f"http://127.0.0.1:{listener.getsockname()[1]}/"
-
-
 def latency(folder: Path, model: str, jpeg: str) -> bool:
     project, beyond, compiles = Project(folder, model), [], []
-    with running(project.pipeline, "--source", serve_camera(Path(jpeg).read_bytes())) as (
+    with running(project.pipeline, "--source", mjpeg_camera(Path(jpeg).read_bytes())) as (
         _,
         records,
     ):
@@ -158,7 +110,6 @@ def recovery(folder: Path) -> bool:
 
 
 def memory(folder: Path, model: str, device: str) -> bool:
-    mistakes = [("missing;", ""), ("", "def broken(:"), ("", "1 / 0")]
     project, samples, log_file = Project(folder, model), [], folder / "log.txt"
     source = "--source", "scene:", "--loop", "--realtime"
     with (
@@ -172,7 +123,7 @@ def memory(folder: Path, model: str, device: str) -> bool:
         for tag in range(1, 1001):
             if tag % 5 == 3:
                 logged = log_file.stat().st_size
-                project.save(tag, *mistakes[tag // 5 % len(mistakes)])
+                project.save(tag, *MISTAKES[tag // 5 % len(MISTAKES)])
                 while log_file.stat().st_size == logged:
                     project.pass_frames(records, 1)
             else:

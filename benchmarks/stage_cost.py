@@ -4,14 +4,15 @@ usage: stage_cost.py MODEL
 """
 
 import statistics
-import subprocess
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 from measuring import frames_per_second, goal, median_microseconds, show
+from speed_table.by_hand import ByHand
 
 import _kernhost
 import kernhost as kh
@@ -25,26 +26,6 @@ kernels = kh.SourceModule("{KERNEL}")
 @kh.stage
 def plain(frame: kh.Frame, amount: int = 1) -> None:
     kernels.touch(frame.planes[0], frame.width, frame.height, amount, threads=32)
-"""
-BARE_LAUNCH = f"""
-#include <chrono>
-#include <cstdio>
-#include <cuda.h>
-{KERNEL}
-int main() {{
-    cudaStream_t stream; CUfunction touch; void* a = 0; int b = 1;
-    cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
-    if (cudaGetFuncBySymbol(&touch, (void*)::touch)) return 1;
-    void* arguments[] = {{&a, &b, &b, &b}};
-    for (int round = 0; round < 41; ++round) {{
-        auto started = std::chrono::steady_clock::now();
-        for (int i = 0; i < 500; ++i)
-            cuLaunchKernel(touch, 1, 1, 1, 32, 1, 1, 0, stream, arguments, 0);
-        if (cudaStreamSynchronize(stream)) return 1;
-        std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - started;
-        printf("%f\\n", took.count() / 500);
-    }}
-}}
 """
 
 
@@ -68,9 +49,9 @@ def empty_static_stage(folder: Path, model: str) -> bool:
 
 
 def bare_launch(folder: Path) -> float:
-    (folder / "bare.cu").write_text(BARE_LAUNCH)
-    subprocess.run(["nvcc", "-O2", "-arch=native", "bare.cu", "-lcuda"], cwd=folder, check=True)
-    return statistics.median(map(float, subprocess.check_output(folder / "a.out").split()))
+    by_hand, arrays = ByHand(folder), torch.zeros((3, 32), device="cuda")
+    bursts = [by_hand.seconds("launch_many", *arrays, 500) for _ in range(41)]
+    return 1e6 * statistics.median(bursts) / 500
 
 
 def plain_stage(folder: Path) -> bool:
