@@ -1,0 +1,183 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import kernhost as kh
+from bundles import execute
+from heads import anchors, constant_model
+from references import ROOT, SHAPES
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
+# These need a package index, a cross build, a GPU or PyCUDA's own tests.
+NOT_RUN = re.compile(r"pip install|--target jetson|benchmarks/|pycuda-20")
+
+
+def blocks(page, *kinds):
+    found = re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text(), re.M | re.S)
+    return [(kind, text) for kind, text in found if kind in kinds]
+
+
+def examples(kind, mark=""):
+    pages = (page for page in PAGES if page != TUTORIAL)
+    return [text for page in pages for _, text in blocks(page, kind) if mark in text]
+
+
+@pytest.fixture(scope="module")
+def readers_files(tmp_path_factory, kernhost_file):
+    """What the examples take the reader to have."""
+    folder = tmp_path_factory.mktemp("reader")
+    words = ["run", "detect", "--source", "scene:frames=6", "--set", "draw.labels=no"]
+    execute(kernhost_file, "--device=cpu", *words, "--out", folder / "people.mp4", env=os.environ)
+    shutil.copy(folder / "people.mp4", folder / "gate.mp4")
+    for name in ("yolov8n.onnx", "yolox_nano.onnx"):
+        shutil.copy(SHAPES, folder / name)
+    return folder
+
+
+@pytest.fixture
+def shell(kernhost_file, tmp_path):
+    """Runs lines as a reader would, in the folder that earlier ones went to."""
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/kernhost").symlink_to(kernhost_file)
+
+    def shell(lines, device="cpu", status=0):
+        # So that it ends, and reaches nothing outside.
+        lines = re.sub(r"--http \d+", "--http 0 --max-frames 8", lines)
+        lines = re.sub(r"mqtt://\S+", "out.jsonl", re.sub(r"rtsp://\S+", "gate.mp4", lines))
+        env = os.environ | {
+            "PATH": f"{tmp_path}/bin:{os.environ['PATH']}",
+            "KERNHOST_DEVICE": device,
+        }
+        script = f"{lines}\npwd >{tmp_path}/folder"
+        done = execute("/bin/bash", "-ec", script, folder=shell.folder, env=env, status=status)
+        if status == 0:
+            shell.folder = Path((tmp_path / "folder").read_text().strip())
+        return done.stdout + done.stderr
+
+    shell.folder = tmp_path
+    return shell
+
+
+def test_the_tutorial(shell, readers_files, device):
+    steps, said = blocks(TUTORIAL, "sh", "python", "yaml", "text"), ""
+    for (kind, text), (_, after) in zip(steps, [*steps[1:], ("", "")], strict=True):
+        if kind == "sh":
+            said = shell(text, device, status=2 if "error: " in after else 0)
+            shutil.copytree(readers_files, shell.folder, dirs_exist_ok=True)
+        elif kind == "text":
+            assert re.search(".*".join(map(re.escape, text.strip().split("..."))), said), said
+        else:
+            (shell.folder / text.split()[1]).write_text(text)
+    record = next(json.loads(line) for line in said.splitlines() if line.startswith("{"))
+    picture = cv2.VideoCapture(shell.folder / "people.mp4").read()[1]
+    assert record["detections"]
+    for each in record["detections"]:
+        left, top, right, bottom = map(int, each["box"])
+        assert each["brightness"] == pytest.approx(picture[top:bottom, left:right].mean(), abs=8)
+
+
+def commands_of(page):
+    indented = re.findall(r"^    kernhost .*", page.read_text(), re.M)
+    lines = [line for _, text in blocks(page, "sh") for line in text.splitlines()] + indented
+    ours = (line.strip() for line in lines if re.match(r" *(kernhost|\./app) ", line))
+    return [line for line in ours if not NOT_RUN.search(line)]
+
+
+@pytest.mark.parametrize(
+    "page", [each for each in PAGES if each != TUTORIAL and commands_of(each)], ids=lambda p: p.name
+)
+def test_the_commands(shell, readers_files, tmp_path, page):
+    for folder in (readers_files, ROOT / "templates"):
+        shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    shutil.copy(tmp_path / "pipeline.yaml", tmp_path / "my.yaml")
+    for name in ("my_script.py", "their_script.py"):
+        shutil.copy(ROOT / "samples/pycuda/vector_addition.py", tmp_path / name)
+    for name in ("site", "gpu", "gpu-site", "DIR"):
+        (tmp_path / name).symlink_to(Path(cv2.__file__).parents[1])
+    constant_model(tmp_path / "yolov8n-seg.onnx", [anchors(0, 2100, 2, 4).T, np.ones((4, 80, 80))])
+    shutil.copy(SHAPES, tmp_path / "yolov8n.onnx")
+    for line in commands_of(page):
+        shell(line.replace("classes=person", "classes=square"))
+
+
+@pytest.mark.parametrize("text", examples("yaml"), ids=lambda text: text.split()[0])
+def test_the_pipeline_files(command, readers_files, tmp_path, text):
+    for folder in (readers_files, ROOT / "templates"):
+        shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    shutil.copy(SHAPES, tmp_path / "net.onnx")
+    if text.startswith("- "):
+        text = "stages:\n" + text
+    elif "stages:" not in text:
+        text += "stages: []"
+    (tmp_path / "p.yaml").write_text(re.sub(r"rtsp://[^\s\"]+", "gate.mp4", text))
+    assert "is valid" in command("check", "p.yaml").stderr
+
+
+@pytest.mark.parametrize("text", examples("python", "@kh.stage"), ids=["README", "scripts"])
+def test_the_stages_pass_the_example_test(device, write, tmp_path, monkeypatch, text):
+    write("brighten.py", text)
+    monkeypatch.chdir(tmp_path)
+    (test,) = examples("python", "def test_")
+    names = {"kh": kh, "np": np}
+    exec(test, names)
+    names["test_brighten"]()
+
+
+def test_the_mask_is_unpacked():
+    (text,) = examples("python", "mask =")
+    names = {"np": np, "runs": [1, 2, 3], "record": {"height": 2, "width": 3}}
+    exec(text, names)
+    assert names["mask"].tolist() == [[0, 1, 1], [0, 0, 0]]
+
+
+def test_the_kernel_for_both_devices(device):
+    (text,) = examples("cpp", "__KERNHOST_CPU__")
+    lanes = kh.zeros(64, "uint32")
+    source = text + "__global__ void put(unsigned* out) { out[threadIdx.x] = lane(); }"
+    kh.SourceModule(source).put(lanes, grid=1, block=64)
+    assert lanes.numpy().tolist() == [*range(32)] * 2
+
+
+def test_the_embedding_example(readers_files, write, tmp_path):
+    (text,) = examples("cpp", "kh::Pipeline")
+    include, body = text.split("\n", 1)
+    given = "std::vector<char> nv12(1920 * 1620); void *pixels = nv12.data(), *my_stream = nullptr;"
+    main = f"int main() {{ {given} std::size_t pitch = 1920; {body} std::puts(record.c_str()); }}"
+    write("main.cpp", f"{include}\n#include <cstdio>\n{textwrap.dedent(main)}")
+    runtime = Path(sys.base_prefix).parent
+    options = [
+        f"-I{runtime}/include",
+        f"-L{runtime}/lib",
+        f"-Wl,-rpath,{runtime}/lib",
+        "-lkernhost",
+    ]
+    subprocess.run(
+        ["c++", "-std=c++17", "main.cpp", *options, "-pthread"], cwd=tmp_path, check=True
+    )
+    env = os.environ | {"KERNHOST_DEVICE": "cpu"}
+    assert execute(tmp_path / "a.out", folder=readers_files, env=env).records[0]["width"] == 1920
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links(page):
+    text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in titles
+            ]
