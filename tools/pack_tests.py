@@ -15,8 +15,8 @@ from elf import ElfTools
 ROOT = Path(__file__).resolve().parents[1]
 TOP = "kernhost-tests"
 FROM_REPOSITORY = (
-    "build/kernhost README.md benchmarks config docs host models pipelines pyproject.toml "
-    "samples scripts templates tests tools"
+    "build/kernhost LICENSE README.md benchmarks config docs host models pipelines "
+    "pyproject.toml samples scripts templates tests tools"
 ).split()
 # run-tests links build/runtime to the runtime that the file unpacks.
 SEARCH_PATH = "$ORIGIN:$ORIGIN/../../runtime/bundled/lib"

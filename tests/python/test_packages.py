@@ -1,6 +1,7 @@
 """`./dev package`: the tarball and the .deb, installed outside the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import tarfile
@@ -64,7 +65,7 @@ def test_the_sample_builds_with_find_package_and_passes(request, kind, compiler,
     need(compiler)
     need("make")
     prefix, cmake = request.getfixturevalue(kind), Path(shutil.which("cmake"))
-    sample = prefix / "share/doc/kernhost/examples/embed"
+    sample = prefix / "share/doc/kernhost/samples/embed"
     options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_COMPILER={compiler}"]
     execute(cmake, "-S", sample, "-B", tmp_path, *options, env=SYSTEM)
     execute(cmake, "--build", tmp_path, "--target", "embed", env=SYSTEM)
@@ -116,6 +117,17 @@ def test_ffmpegs_source_and_the_licences_are_there(from_tarball):
     assert (documents / "ffmpeg-source/cmake/build-ffmpeg.sh").exists()
     assert "Apache License" in (documents / "licenses/kernhost/LICENSE").read_text()
     assert "LESSER" in (documents / "licenses/ffmpeg/COPYING.LGPLv2.1").read_text()
+
+
+def test_the_installed_manuals_links_lead_somewhere(from_tarball):
+    documents = from_tarball / "share/doc/kernhost"
+    targets = [
+        page.parent / name
+        for page in (documents / "README.md", *documents.glob("docs/*.md"))
+        for name in re.findall(r"\]\((?!https?:)([\w./@-]+\w)[)#]", page.read_text())
+    ]
+    assert len(targets) > 20
+    assert [target for target in targets if not target.exists()] == []
 
 
 def test_ffmpeg_can_be_replaced_as_the_licence_text_says(from_tarball, command):

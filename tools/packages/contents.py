@@ -18,7 +18,12 @@ from trees import files_under
 
 ROOT = Path(__file__).resolve().parents[2]
 DOC = "share/doc/kernhost"
-EXAMPLES = "config/container config/kubernetes config/logrotate samples/embed".split()
+# The manual and what it links to keep their places, so that its links work.
+MANUAL = """
+    LICENSE NOTICE README.md config/container config/kubernetes config/licenses/README.txt
+    config/logrotate config/systemd docs host/include/kernhost samples scripts templates
+    tests/fixtures/public_surface.txt
+""".split()
 FFMPEG_RECIPE = ROOT / "cmake/build-ffmpeg.sh"
 UNCHECKED_BYTECODE = b"\1\0\0\0"
 
@@ -97,12 +102,11 @@ def _moved(files: Files, old: str, new: str) -> Files:
 
 
 def _documents() -> Files:
-    files = {f"{DOC}/{name}": File.read(ROOT / name) for name in ("README.md", "NOTICE")}
-    files |= _moved(_folder(ROOT / "docs"), "", f"{DOC}/docs/")
-    for example in EXAMPLES:
-        sources = {n: f for n, f in _folder(ROOT / example).items() if not n.startswith("build/")}
-        files |= _moved(sources, "", f"{DOC}/examples/{Path(example).name}/")
-    return files
+    files: Files = {}
+    for name in MANUAL:
+        path = ROOT / name
+        files |= _moved(_folder(path), "", f"{name}/") if path.is_dir() else {name: File.read(path)}
+    return {f"{DOC}/{name}": file for name, file in files.items() if "/build/" not in name}
 
 
 def _ffmpeg_source() -> Files:
