@@ -1,10 +1,6 @@
 # Lays out build/runtime as host/core/runtime_layout.hpp describes, and packs it as build/kernhost.
 # A cross build makes build/aarch64/runtime and build/kernhost-aarch64.
 
-if(NOT TARGET kernhost_library)
-  return()
-endif()
-
 set(runtime_folders
     host/include=include scripts=share/scripts pipelines=share/pipelines models=share/models
     templates=share/templates config/boards=share/boards config/licenses=share/licenses

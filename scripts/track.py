@@ -259,7 +259,7 @@ def advance(frame: kh.Frame, capacity: int, buffer: int, out: kh.Detections | No
     state, size = frame.state, (frame.width, frame.height)
     # Every track was seen within the last `buffer` frames, so this many always have room.
     tracks = tracks_with_room(state, capacity + min(capacity * (buffer + 1), _MOST_LOST_TRACKS))
-    # A live source drops frames, and may change its size.
+    # A gate skips frames, and a live source may change its size.
     frames = min(max(frame.index - state.get("index", frame.index), 1), _MOST_FRAMES)
     zoom = [now / then for now, then in zip(size, state.get("size", size), strict=True)]
     state.update(index=frame.index, size=list(size))

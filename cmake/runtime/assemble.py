@@ -56,8 +56,7 @@ def lay_out_own_part(options: argparse.Namespace, elf: ElfTools, root: Path) -> 
         elf.install(adapter, root / "lib/tensorrt" / adapter.name, None)
     for entry in options.folder:
         source, target = entry.split("=")
-        if (SOURCE / source).exists():
-            copy_tree(SOURCE / source, root / target.replace("SITE", SITE_PACKAGES), [".*"])
+        copy_tree(SOURCE / source, root / target.replace("SITE", SITE_PACKAGES), [".*"])
     compile_bytecode(root / SITE_PACKAGES, root)
 
 

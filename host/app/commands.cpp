@@ -3,18 +3,16 @@
 #include "compile/survey.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/whole_number.hpp"
 #include "device/open_device.hpp"
-
-#include <charconv>
 
 namespace kernhost {
 namespace {
 
 int parse_architecture(std::string_view text) {
     const auto digits = text.starts_with("sm_") ? text.substr(3) : text;
-    int architecture = 0;
-    if (std::from_chars(digits.begin(), digits.end(), architecture).ptr != digits.end() ||
-        architecture < 30 || architecture > 999) {
+    const int architecture = parse_whole_number<std::uint16_t>(digits).value_or(0);
+    if (architecture < 30 || architecture > 999) {
         throw InputError("--arch {}: name a GPU architecture, as in sm_87", text);
     }
     return architecture;

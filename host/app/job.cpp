@@ -91,7 +91,12 @@ python::Settings resolve_settings(const HostOptions& options) {
                              "KERNHOST_SITE)",
                              site);
         }
-        settings.sites.push_back(folder);
+        if (folder.native().find(':') != std::string::npos) {
+            throw InputError("{}: a folder of packages cannot have ':' in its path, since that "
+                             "parts the folders of KERNHOST_SITE",
+                             folder.string());
+        }
+        if (std::ranges::count(settings.sites, folder) == 0) settings.sites.push_back(folder);
     }
     return settings;
 }

@@ -134,7 +134,7 @@ std::string scope_prefix(Tokens statement) {
 
 } // namespace
 
-std::vector<KernelDefinition> scan_kernels(std::string_view text, std::string_view marker) {
+std::vector<KernelDefinition> scan_kernels(std::string_view text) {
     auto code = tokens_of(text);
     std::erase_if(code, [](const Token& token) { return token.in_directive; });
     const Tokens tokens(code);
@@ -148,7 +148,7 @@ std::vector<KernelDefinition> scan_kernels(std::string_view text, std::string_vi
         if (word == "{") scopes.push_back(scopes.back() + scope_prefix(statement));
         if (word == "}" && scopes.size() > 1) scopes.pop_back();
         if (is_one_of(word, {"{", "}", ";"})) statement_start = at + 1;
-        if (word != marker) continue;
+        if (word != "__global__") continue;
         if (auto kernel = definition_at(tokens.subspan(at + 1))) {
             kernel->name.insert(0, scopes.back());
             kernel->is_template =

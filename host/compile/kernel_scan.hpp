@@ -14,9 +14,8 @@ struct KernelDefinition {
     std::vector<std::string> parameter_names;
 };
 
-/// A light scan of C++ text for the functions that are defined with `marker`. It skips comments,
+/// A light scan of C++ text for the definitions of __global__ functions. It skips comments,
 /// literals and preprocessor lines, and expands no macros.
-std::vector<KernelDefinition> scan_kernels(std::string_view text,
-                                           std::string_view marker = "__global__");
+std::vector<KernelDefinition> scan_kernels(std::string_view text);
 
 } // namespace kernhost

@@ -89,7 +89,7 @@ NetworkStream::NetworkStream(const std::string& uri, Watchdog& watchdog) : watch
         transport_ = Transport::http;
     } else if (scheme != "rtsp" && scheme != "rtsp+tcp") {
         throw InputError("not a known kind of live source: use rtsp://, rtsp+udp://, http://, "
-                         "/dev/videoN or gst:");
+                         "/dev/videoN, v4l2://, csi:// or gst:");
     }
     url_ = (transport_ == Transport::http ? "http" : "rtsp") + uri.substr(scheme_end);
     check_address(url_);

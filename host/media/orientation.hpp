@@ -13,7 +13,7 @@ struct Orientation {
     bool operator==(const Orientation&) const = default;
 };
 
-/// From the EXIF data in a JPEG or PNG file. No change when it is missing or malformed.
+/// From the EXIF data in a JPEG, PNG or WebP file. No change when it is missing or malformed.
 Orientation exif_orientation(std::string_view file);
 
 /// From a video container's 3x3 display matrix, to the nearest quarter turn.

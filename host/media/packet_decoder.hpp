@@ -8,7 +8,7 @@ namespace kernhost {
 /// FFmpeg's decoder, in software or on NVDEC.
 class PacketDecoder final : public Decoder {
 public:
-    /// Throws InputError for a codec that the file has no decoder for.
+    /// Throws InputError for a codec that this build has no decoder for.
     static void require_support(const AVCodecParameters& parameters);
 
     /// Decodes in software when `nvdec` is null.

@@ -4,7 +4,7 @@
 
 namespace kernhost {
 
-/// Decodes on NVDEC where it can, else in software. Throws InputError when it has no frame to give.
+/// Decodes in hardware where it can. Throws InputError when it has no frame to give.
 std::unique_ptr<Source> open_video(const fs::path& file, const DeviceResources& resources);
 
 } // namespace kernhost

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/secrets.hpp"
+#include "media/source_files.hpp"
 
 #include <algorithm>
 
@@ -28,6 +29,19 @@ bool has_scheme(std::string_view uri) {
            uri.starts_with("gst:") || uri.starts_with("${");
 }
 
+/// A pattern is the user's own, but the folder's name must match as it stands.
+std::string resolve_source(const std::string& uri, const fs::path& folder) {
+    constexpr std::string_view special = "*?[{\\";
+    auto path = resolve_path(uri, folder).string();
+    if (uri.find_first_of(special) == std::string::npos || !is_glob(path)) return path;
+    std::string escaped;
+    for (const char letter : folder.string()) {
+        if (special.find(letter) != std::string_view::npos) escaped += '\\';
+        escaped += letter;
+    }
+    return resolve_path(uri, escaped);
+}
+
 } // namespace
 
 fs::path resolve_path(const std::string& path, const fs::path& folder) {
@@ -38,6 +52,11 @@ fs::path resolve_path(const std::string& path, const fs::path& folder) {
 }
 
 std::string resolve_output(std::string target, const fs::path& folder) {
+    // By that name the worker would find its own, which is the log.
+    constexpr std::string_view standard_output = "/dev/stdout";
+    if (target.substr(0, target.find('?')) == standard_output) {
+        target.replace(0, standard_output.size(), "-");
+    }
     if (target == "-" || target.starts_with("-?")) return target;
     if (!has_scheme(target)) return resolve_path(target, folder);
     for (const std::string_view option : {"ca=", "cert=", "key=", "spool="}) {
@@ -59,7 +78,7 @@ std::string resolve_output(std::string target, const fs::path& folder) {
 
 SourceSpec make_source(const std::string& uri, const fs::path& folder) {
     return {.name = without_credentials(uri),
-            .uri = has_scheme(uri) ? uri : resolve_path(uri, folder).string()};
+            .uri = has_scheme(uri) ? uri : resolve_source(uri, folder)};
 }
 
 ScriptSpec find_script(const std::string& script, const fs::path& folder,
@@ -85,7 +104,7 @@ ScriptSpec find_script(const std::string& script, const fs::path& folder,
 
 fs::path find_pipeline(const std::string& pipeline, const RuntimeLayout& layout) {
     const bool is_bare_name = pipeline.find_first_of("./") == std::string::npos;
-    const auto shipped = layout.pipelines() / (pipeline + ".yaml");
+    auto shipped = layout.pipelines() / (pipeline + ".yaml");
     if (is_bare_name && is_file(shipped)) return shipped;
     if (is_bare_name && !is_file(pipeline)) {
         throw InputError("'{}' is neither a file nor a shipped pipeline{}", pipeline,

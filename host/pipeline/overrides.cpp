@@ -71,9 +71,7 @@ void replace_inputs_and_outputs(PipelineSpec& spec, const Overrides& overrides) 
     if (!overrides.sources.empty()) spec.sources.clear();
     for (const auto& uri : overrides.sources) spec.sources.push_back(make_source(uri, {}));
     if (!overrides.outputs.empty()) spec.outputs.clear();
-    for (const auto& target : overrides.outputs) {
-        spec.outputs.push_back(resolve_path(target, {}).string());
-    }
+    for (const auto& target : overrides.outputs) spec.outputs.push_back(resolve_output(target, {}));
     for (const auto& option : overrides.models) replace_model(spec, option);
 }
 

@@ -31,7 +31,6 @@ public:
         }
     }
 
-private:
     using Mark = const YAML::Mark&;
     using Text = const std::string&;
 
@@ -51,6 +50,7 @@ private:
     void OnMapEnd() override {}
     // NOLINTEND(readability-named-parameter)
 
+private:
     int position_ = -1;
 };
 

@@ -7,13 +7,13 @@ import pty
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import cv2
 import pytest
 
 from references import ROOT
+from servers import wait_until
 
 SCENE = "scene:frames=5,width=64,height=48"
 STAGE = "import kernhost as kh\n\n@kh.stage\ndef stage(frame, amount: int = 1):\n    {}\n"
@@ -165,16 +165,21 @@ def test_files_that_a_script_leaves_open_are_whole_at_the_end(run, write, tmp_pa
     assert (tmp_path / "own.txt").read_text() == "y" * 5
 
 
+def test_standard_output_by_its_path_while_the_log_goes_to_a_file(kernhost_file, tmp_path):
+    words = "--device cpu run detect --source scene:frames=2 --out /dev/stdout".split()
+    with (tmp_path / "log").open("w") as log:
+        records = subprocess.check_output([kernhost_file, *words], stderr=log, timeout=600)
+    assert len(records.splitlines()) == 2
+
+
+def test_a_site_with_a_colon_is_refused_by_name(command, tmp_path):
+    (tmp_path / "a:b").mkdir()
+    assert "cannot have ':'" in command("--site", "a:b", "check", "detect", status=2).stderr
+
+
 def test_a_full_disk_is_reported(command):
     finished = command("run", "detect", "--source", "scene:", "--out", "/dev/full", status=1)
     assert "/dev/full: cannot be written: No space left" in finished.stderr
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.fixture
@@ -188,7 +193,7 @@ def endless(kernhost_file, device, tmp_path):
     )
     records = tmp_path / "out.jsonl"
     try:
-        wait_for(lambda: records.exists() and records.read_text().count("\n") > 30)
+        wait_until(lambda: records.exists() and records.read_text().count("\n") > 30, "records")
         yield process
     finally:
         process.kill()
@@ -216,7 +221,7 @@ def test_no_worker_outlives_its_supervisor(endless):
 
     assert len(workers()) == 2
     endless.kill()
-    wait_for(lambda: not workers())
+    wait_until(lambda: not workers(), "the worker to end")
 
 
 def test_a_terminal_gets_a_bar_and_a_pipe_only_the_summary(kernhost_file, command):

@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
+from references import CLIPS
+
 WIDTH, HEIGHT = 200, 120
 STAGE = """
     import json
@@ -192,3 +194,12 @@ def test_video_frames_scores_and_frames_that_were_not_looked_at(command, write, 
     assert files[1].with_suffix(".jpg").exists()
     results = json.loads((tmp_path / "coco.json").read_text())
     assert [each["image_id"] for each in results] == [file.stem for file in files]
+
+
+def test_a_picture_named_like_a_videos_frame_keeps_its_own_labels(command, tmp_path):
+    (tmp_path / "in").mkdir()
+    cv2.imwrite(str(tmp_path / "in/hevc-000001.jpg"), np.zeros((HEIGHT, WIDTH, 3), np.uint8))
+    sources = ["--source", CLIPS / "hevc.mp4", "--source", "in"]
+    command("run", "detect", *sources, "--out", "labels?format=yolo", "--out", "seen")
+    stems = [{file.stem for file in (tmp_path / name).iterdir()} for name in ("labels", "seen")]
+    assert stems[0] == stems[1] > {"hevc-000001", "hevc-000001-2"}

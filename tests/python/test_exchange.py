@@ -30,7 +30,9 @@ def slow_add():
 
     def slow_add(plane, **options):
         kind = kh.device().kind
-        kernel = kernels.setdefault(kind, kh.SourceModule(SLOW_ADD).slow_add)
+        if kind not in kernels:  # Loading waits for the device, which would hide a missing wait.
+            kernels[kind] = kh.SourceModule(SLOW_ADD).slow_add
+        kernel = kernels[kind]
         view = kh.asarray(plane)
         (height, width), spins = view.shape, 2_000_000 if kind == "cuda" else 1
         kernel(plane, view.strides[0], width, height, spins, threads=(width, height), **options)

@@ -270,6 +270,7 @@ def test_a_signal_at_any_moment_leaves_every_file_readable(kernhost_file, tmp_pa
             os.killpg(process.pid, stop)
         assert process.returncode in (0, -stop)
         was_killed = process.returncode != 0
+        assert delay is not None or was_killed == (stop == signal.SIGKILL)
         for leftover in folder.glob("*/.partial-*") if was_killed else []:
             leftover.unlink()
         counts = {

@@ -135,6 +135,16 @@ def test_pictures_and_stage_times_come_from_each_device(start, device):
     assert run.status()["device"].startswith(device)
 
 
+def test_a_failure_is_placed_in_the_right_one_of_two_files_with_one_name(start):
+    run = start()
+    for folder, text in {"first": "x = 1\n", "second": "x = = 2\n"}.items():
+        run.script.with_name(folder).mkdir()
+        (run.script.with_name(folder) / "util.py").write_text(text)
+    run.script.write_text("import first.util\nimport second.util\n")
+    failure = wait_until(lambda: run.status()["last_failure"], "the reload to fail")
+    assert failure["source_line"] == "x = = 2"
+
+
 def test_a_reload_changes_the_version_and_clears_the_error(start):
     run = start()
     before = run.status()["stages"][0]["version"]

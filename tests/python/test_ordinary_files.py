@@ -153,6 +153,12 @@ def test_paths_with_spaces_accents_and_a_tilde(command, write, tmp_path):
     assert len((tmp_path / "résultats/sortie 1.JSONL").read_text().splitlines()) == FRAMES
 
 
+def test_a_pattern_in_a_folder_whose_name_looks_like_one(command, write):
+    pipeline = write("cams [2024]/p.yaml", "{sources: ['*.jpg'], stages: [script: letterbox]}")
+    shutil.copy(CLIPS / "cmyk.jpg", pipeline.parent)
+    assert len(command("run", pipeline, "--out", "-").records) == 1
+
+
 def png(width, height, depth, kind, rows, *chunks):
     def chunk(name, body):
         return (

@@ -20,7 +20,6 @@ class Release:
     cuda: int
     tensorrt: str
     glibc: Version
-    python: str
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Board:
 def _release(row: dict[str, str]) -> Release:
     major, minor = version_of(row["cuda"])
     cuda, glibc = major * 1000 + minor * 10, version_of(row["glibc"])
-    return Release(row["jetpack"], row["l4t"], cuda, row["tensorrt"], glibc, row["python"])
+    return Release(row["jetpack"], row["l4t"], cuda, row["tensorrt"], glibc)
 
 
 def boards() -> dict[str, Board]:

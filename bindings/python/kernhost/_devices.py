@@ -8,6 +8,7 @@ from typing import Any
 import kernhost as kh
 from pycuda import driver
 
+from ._commands import run_command
 from ._doctor.findings import cuda_version
 
 # The driver does not tell how many cores a multiprocessor has.
@@ -109,17 +110,15 @@ def describe(device: dict[str, Any]) -> str:
     return "\n".join([f"{device['device']}: {device['name']}", *lines])
 
 
-def main() -> int:
+def main() -> None:
     try:
         kh.device()
         devices = [facts(ordinal) for ordinal in range(driver.Device.count())]
     except (kh.Error, driver.Error) as failure:
-        print(f"kernhost: error: {failure}; see kernhost doctor", file=sys.stderr)
-        return 2
+        raise kh.InputError(f"{failure}; see kernhost doctor") from None
     as_json = "--json" in sys.argv
     print(json.dumps(devices, indent=2) if as_json else "\n\n".join(map(describe, devices)))
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_command(main)

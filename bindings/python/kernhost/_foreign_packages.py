@@ -1,5 +1,6 @@
 """Tells which Python and processor an installed package was built for, if not for ours."""
 
+import contextlib
 import platform
 import re
 import shlex
@@ -25,6 +26,15 @@ def error(name: str, site: str, file: str, built: str, failure: Exception) -> Fo
     )
 
 
+def processor_of(file: Path) -> str | None:
+    """None unless it is a program or a library."""
+    with file.open("rb") as opened:
+        header = opened.read(20)
+    if not header.startswith(b"\x7fELF"):
+        return None
+    return _ELF_MACHINES.get(int.from_bytes(header[18:], "little"), "another processor")
+
+
 def built_for(file: str) -> str | None:
     """Judges an extension module by its name and its header."""
     if not file.endswith(".so"):
@@ -37,14 +47,8 @@ def built_for(file: str) -> str | None:
             processor = tag[3]
         elif tag[4] != "linux-gnu":
             processor = f"{tag[3]}-{tag[4]}"
-    try:
-        with open(file, "rb") as opened:
-            header = opened.read(20)
-    except OSError:
-        header = b""
-    if header.startswith(b"\x7fELF"):
-        machine = _ELF_MACHINES.get(int.from_bytes(header[18:], "little"), "another processor")
-        if machine != platform.machine():
+    with contextlib.suppress(OSError):
+        if (machine := processor_of(Path(file))) not in (None, platform.machine()):
             processor = machine
     return _described(python, processor)
 

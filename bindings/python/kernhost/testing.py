@@ -70,11 +70,13 @@ class Result:
 
 
 def _first_difference(replayed: Any, direct: Any, where: str) -> str | None:
-    if isinstance(direct, dict) and isinstance(replayed, dict) and direct.keys() == replayed.keys():
+    if type(replayed) is not type(direct):
+        return where
+    if isinstance(direct, dict) and direct.keys() == replayed.keys():
         pairs = [(replayed[key], direct[key], f"{where}[{key!r}]") for key in direct]
     elif isinstance(direct, list | tuple) and len(direct) == len(replayed):
         pairs = [(replayed[at], item, f"{where}[{at}]") for at, item in enumerate(direct)]
-    elif isinstance(direct, np.ndarray | float):
+    elif isinstance(direct, np.ndarray | np.generic | float):
         one, other = np.asarray(replayed), np.asarray(direct)
         if one.shape != other.shape or one.dtype != other.dtype:
             return where
@@ -82,9 +84,8 @@ def _first_difference(replayed: Any, direct: Any, where: str) -> str | None:
             return None if np.allclose(one, other, rtol=1e-4, atol=1e-6, equal_nan=True) else where
         return None if np.array_equal(one, other) else where
     else:
-        return (
-            None if not isinstance(direct, str | int | list | dict) or replayed == direct else where
-        )
+        is_comparable = isinstance(direct, str | int | list | tuple | dict)
+        return where if is_comparable and replayed != direct else None
     return next(filter(None, (_first_difference(*pair) for pair in pairs)), None)
 
 

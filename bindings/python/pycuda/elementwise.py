@@ -10,6 +10,7 @@ from pycuda.tools import ScalarArg, VectorArg, dtype_to_ctype
 from ._arrays.formulas import MAX_THREADS
 from ._arrays.program import Program
 from ._arrays.signatures import checked_values, parameters_of
+from ._driver.unsupported import no_textures
 
 __all__ = ["ElementwiseKernel", "ScalarArg", "VectorArg", "dtype_to_ctype", "get_elwise_kernel"]
 
@@ -90,10 +91,7 @@ class ElementwiseKernel:
         kernel, arguments = program.bind(values)
         kernel.run(threads, stream, *arguments, *bounds)
 
-    def get_texref(self, name: str, use_range: bool = False) -> None:
-        raise NotImplementedError(
-            "texture references were removed in CUDA 12; pass the array as one more argument"
-        )
+    get_texref = no_textures
 
 
 def get_elwise_kernel(

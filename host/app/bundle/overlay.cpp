@@ -112,6 +112,7 @@ void Overlay::refresh(bool at_rest) {
     const std::scoped_lock lock(mutex_);
     try {
         merge({}, at_rest);
+        last_failure_.clear();
     } catch (const std::exception& error) {
         if (std::exchange(last_failure_, error.what()) != error.what()) {
             log::error("the overlay's changes cannot be taken: {}", last_failure_);

@@ -45,7 +45,7 @@ void Recovery::note(const Running& running) {
 }
 
 void Recovery::note_record() {
-    if (records_of_version_++ == 0) history_.add_good(versions_.back());
+    if (!versions_.empty() && records_of_version_++ == 0) history_.add_good(versions_.back());
     progressed_ = true;
 }
 

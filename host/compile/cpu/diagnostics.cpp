@@ -24,7 +24,8 @@ struct Diagnostic {
 /// A text of the unit, which starts with `#line NUMBER "FILE"`.
 struct Source {
     explicit Source(const std::string& text) {
-        std::istringstream stream(text);
+        // Forced includes come before the source, each under the same directive.
+        std::istringstream stream(text.substr(text.rfind(text.substr(0, text.find('\n') + 1))));
         std::string directive;
         stream >> directive >> first_line >> std::quoted(file);
         std::getline(stream, directive);

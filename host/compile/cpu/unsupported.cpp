@@ -42,10 +42,20 @@ bool has_instructions(std::span<const Token> statement) {
     return text != statement.end() && text->text != "\"\"";
 }
 
+/// Of a string literal's letters; an instruction has at least a semicolon.
+bool is_in_symbol(char letter) { return letter != ';'; }
+
 bool is_texture_call(std::string_view name) {
-    return std::ranges::any_of(
-        std::array{"tex1D", "tex2D", "tex3D", "texCubemap", "surf1D", "surf2D", "surf3D"},
-        [&](const char* prefix) { return name.starts_with(prefix); });
+    const auto take = [&](std::initializer_list<std::string_view> parts) {
+        const auto* part = std::ranges::find_if(
+            parts, [&](std::string_view each) { return name.starts_with(each); });
+        if (part != parts.end()) name.remove_prefix(part->size());
+        return part != parts.end();
+    };
+    if (!take({"tex", "surf"}) || !take({"1D", "2D", "3D", "Cubemap"})) return false;
+    take({"Layered"});
+    take({"fetch", "gather", "Lod", "Grad", "read", "write"});
+    return name.empty();
 }
 
 std::optional<std::string_view> feature_at(std::span<const Token> code, std::size_t at) {
@@ -58,7 +68,8 @@ std::optional<std::string_view> feature_at(std::span<const Token> code, std::siz
     const bool starts_statement = before == ";" || before == "}" || before == "{";
 
     // After a declarator, `asm` only names a symbol.
-    const bool is_label = name == "__asm__" && next == "(" && !starts_statement;
+    const bool is_label = name == "__asm__" && next == "(" && !starts_statement &&
+                          std::ranges::all_of(word(at + 2), is_in_symbol);
     if ((name == "asm" || name == "__asm" || name == "__asm__") && !is_label &&
         has_instructions(code.subspan(at))) {
         return "inline PTX";

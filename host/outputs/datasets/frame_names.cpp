@@ -8,18 +8,29 @@ namespace kernhost {
 
 void FrameNames::start(std::span<const SourceSummary> sources) {
     prefixes_ = short_names(sources);
-    for (const auto& source : sources) live_.push_back(source.live);
+    for (const auto& source : sources) {
+        live_.push_back(source.live);
+        for (const auto& file : source_files(source.uri)) {
+            if (has_picture_extension(file)) picture_stems_.insert(file.stem());
+        }
+    }
 }
 
 std::string FrameNames::next(const FrameResult& result, const ParsedRecord& record) {
     // A camera's URL may end in ".jpg" too.
-    if (live_.at(result.source) || !has_picture_extension(record.origin)) {
-        return formatted("{}-{:06}", prefixes_.at(result.source), result.index);
+    if (!live_.at(result.source) && has_picture_extension(record.origin)) {
+        const auto stem = fs::path(record.origin).stem().string();
+        return given_.insert(stem).second ? stem : copy_of(stem);
     }
-    const auto stem = fs::path(record.origin).stem().string();
-    auto name = stem;
-    for (int copy = 2; !given_.insert(name).second; ++copy) name = formatted("{}-{}", stem, copy);
-    return name;
+    const auto name = formatted("{}-{:06}", prefixes_.at(result.source), result.index);
+    return picture_stems_.contains(name) ? copy_of(name) : name;
+}
+
+std::string FrameNames::copy_of(const std::string& name) {
+    for (int copy = 2;; ++copy) {
+        auto numbered = formatted("{}-{}", name, copy);
+        if (!picture_stems_.contains(numbered) && given_.insert(numbered).second) return numbered;
+    }
 }
 
 } // namespace kernhost

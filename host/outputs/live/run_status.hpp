@@ -52,7 +52,7 @@ struct ReloadFailure {
 
 struct RunStatus {
     std::string pipeline;
-    /// As in "cuda:0 (NVIDIA H100)". Empty until the first worker has opened it.
+    /// As in "cuda:0". Empty until the first worker has opened it.
     std::string device;
     /// The hash of the running version.
     std::string version;

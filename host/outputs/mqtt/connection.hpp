@@ -23,7 +23,6 @@ public:
     void open(const Broker& broker);
     void close();
 
-    /// Whether the broker has let the client in.
     /// After a failure: whether it may have been for the protocol's version.
     [[nodiscard]] bool doubts_version() const { return doubts_version_; }
     [[nodiscard]] bool has_room() const;

@@ -48,9 +48,9 @@ void MqttPublisher::run() {
             break;
         } catch (const std::exception& error) {
             note_answers(*connection);
-            if (connection->doubts_version()) {
-                version = version == MqttVersion::v5 ? MqttVersion::v311 : MqttVersion::v5;
-            }
+            // A broker that is restarting hangs up too, so each new start tries 5 first.
+            const bool falls_back = version == MqttVersion::v5 && connection->doubts_version();
+            version = falls_back ? MqttVersion::v311 : MqttVersion::v5;
             connection.reset();
             if (!pause_after(error.what())) break;
         }

@@ -3,6 +3,7 @@
 #include "core/secrets.hpp"
 #include "core/text.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 namespace kernhost {
@@ -26,19 +27,31 @@ std::string without_url_credentials(const std::string& text) {
     return joined(lines, "\n");
 }
 
+/// How many of the text's last characters are also the path's.
+std::ptrdiff_t shared_ending(std::string_view text, std::string_view path) {
+    return std::mismatch(text.rbegin(), text.rend(), path.rbegin(), path.rend()).first -
+           text.rbegin();
+}
+
 } // namespace
 
 Refused locate_refusal(const std::string& message, const FileVersions& files) {
     Refused refused{.message = without_url_credentials(message)};
     auto earliest = std::string::npos;
+    std::ptrdiff_t most_shared = 0;
     for (const auto& [file, version] : files) {
         const auto mention = file.filename().string() + ":";
         const auto at = message.find(mention);
         int line = 0;
-        if (at >= earliest || !version.bytes) continue;
+        if (at == std::string::npos || at > earliest || !version.bytes) continue;
+        // Two folders may each have a file of this name.
+        const auto text = std::string_view(message).substr(0, at + mention.size() - 1);
+        const auto shared = shared_ending(text, file.native());
+        if (at == earliest && shared <= most_shared) continue;
         std::from_chars(&message[at + mention.size()], message.data() + message.size(), line);
         if (line < 1) continue;
         earliest = at;
+        most_shared = shared;
         const auto lines = split(*version.bytes, '\n');
         refused.file = file;
         refused.line = line;

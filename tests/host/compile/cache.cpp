@@ -2,7 +2,7 @@
 #include "compile/kernel_cache.hpp"
 #include "compile/module_format.hpp"
 #include "core/error.hpp"
-#include "scoped_variable.hpp"
+#include "support/scoped_variable.hpp"
 #include "support/temporary_folder.hpp"
 
 #include <catch2/catch_test_macros.hpp>
@@ -13,7 +13,7 @@
 namespace kernhost {
 namespace {
 
-using compile_tests::ScopedVariable;
+using testing::ScopedVariable;
 
 class CountingBackend final : public CompilerBackend {
 public:
@@ -108,7 +108,7 @@ TEST_CASE_METHOD(CacheFixture, "a cache that cannot be written only costs time")
 }
 
 TEST_CASE_METHOD(CacheFixture, "the least recently used entries go first") {
-    const ScopedVariable limit("KERNHOST_CACHE_MB", "1");
+    const testing::ScopedVariable limit("KERNHOST_CACHE_MB", "1");
     const auto large = [](char letter) {
         return KernelSource{.text = std::string(400'000, letter)};
     };
@@ -131,7 +131,7 @@ TEST_CASE_METHOD(CacheFixture, "the least recently used entries go first") {
 
 TEST_CASE("the cache's limit comes from the environment") {
     const auto limit_for = [](const char* value) {
-        const ScopedVariable limit("KERNHOST_CACHE_MB", value);
+        const testing::ScopedVariable limit("KERNHOST_CACHE_MB", value);
         return kernel_cache_limit();
     };
     CHECK(limit_for("") == 256U << 20);

@@ -51,6 +51,12 @@ TEST_CASE("cpu compile errors name the user's line and quote it") {
     CHECK_THAT(compile_error_of({.text = "#include \"wrong.cuh\"", .file = folder.path() / "k.cu"}),
                ContainsSubstring(header.string() + ":3: error: "));
 
+    folder.write("right.cuh", "int z;\n");
+    CHECK_THAT(compile_error_of({.text = "int x = y;",
+                                 .file = folder.path() / "k.cu",
+                                 .options = {"-include", "right.cuh"}}),
+               ContainsSubstring("\n    int x = y;"));
+
     auto source = in_script("template <class T> __global__ void fill(T* out) { *out = 1; }");
     source.instances = {"fill<flaot>"};
     CHECK_THAT(compile_error_of(source), ContainsSubstring("'fill<flaot>'"));
@@ -60,6 +66,8 @@ TEST_CASE("what needs a GPU is refused by name") {
     const auto [line, feature] = GENERATE(table<std::string, std::string>({
         {R"(__device__ void f(int x) { asm volatile("mov.u32 %0, %%laneid;" : "=r"(x)); })",
          "inline PTX"},
+        {R"(__global__ void k(int x) { if (x) __asm__("trap;"); })", "inline PTX"},
+        {"__global__ void k(float* out) { *out = tex2DLayeredLod<float>(1, 0, 0); }", "textures"},
         {"__global__ void k(cudaTextureObject_t picture) {}", "textures"},
         {"texture<float, 2> picture;", "textures"},
         {"__global__ void child() {} __global__ void k() { child<<<1, 1>>>(); }",
@@ -73,10 +81,11 @@ TEST_CASE("what needs a GPU is refused by name") {
 
 TEST_CASE("what only looks like GPU code compiles") {
     const TestModule module(DeviceResources(make_cpu_device()), R"(
+        __device__ int tex2D_nearest(int value) { return value; }
         __global__ void k(int* out, int texture) {
             asm volatile("" ::: "memory"); // asm("trap;") and k<<<1, 1>>>() in a comment
         #ifdef __KERNHOST_CPU__
-            *out = texture < 5;
+            *out = tex2D_nearest(texture < 5);
         #else
             asm("trap;");
         #endif

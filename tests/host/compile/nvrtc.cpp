@@ -2,7 +2,7 @@
 #include "compile/nvrtc/nvrtc_choice.hpp"
 #include "compile/nvrtc/nvrtc_headers.hpp"
 #include "core/error.hpp"
-#include "scoped_variable.hpp"
+#include "support/scoped_variable.hpp"
 #include "support/temporary_folder.hpp"
 
 #include <catch2/catch_test_macros.hpp>
@@ -17,7 +17,7 @@ namespace {
 
 using Catch::Matchers::ContainsSubstring;
 using Catch::Matchers::StartsWith;
-using compile_tests::ScopedVariable;
+using testing::ScopedVariable;
 
 /// Every NVRTC from 10.2 to 13 knows this one.
 constexpr int turing = 75;
@@ -52,7 +52,7 @@ struct Nvrtc {
     }
 
     NvrtcLibrary library;
-    ScopedVariable chosen;
+    testing::ScopedVariable chosen;
     testing::TemporaryFolder folder;
 };
 

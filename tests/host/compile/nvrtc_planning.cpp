@@ -5,7 +5,7 @@
 #include "compile/nvrtc/nvrtc_options.hpp"
 #include "compile/nvrtc/nvrtc_signatures.hpp"
 #include "core/text.hpp"
-#include "scoped_variable.hpp"
+#include "support/scoped_variable.hpp"
 #include "support/temporary_folder.hpp"
 
 #include <catch2/catch_test_macros.hpp>
@@ -42,7 +42,7 @@ TEST_CASE("the code target is one that the driver loads") {
 }
 
 TEST_CASE("without a usable NVRTC the message says where it looked and what to do") {
-    const compile_tests::ScopedVariable no_override("KERNHOST_NVRTC", "");
+    const testing::ScopedVariable no_override("KERNHOST_NVRTC", std::nullopt);
     testing::TemporaryFolder root;
     const auto searched = root.write("usr/local/cuda/lib64/libother.so").parent_path();
     const Compiler compiler(gpu(87, 12020), LibrarySearch({}, root.path()), root.path());

@@ -1,7 +1,7 @@
 #include "core/cache_folder.hpp"
 
 #include "core/error.hpp"
-#include "scoped_variable.hpp"
+#include "support/scoped_variable.hpp"
 #include "support/temporary_folder.hpp"
 
 #include <catch2/catch_test_macros.hpp>

@@ -1,6 +1,6 @@
 #include "core/error.hpp"
 #include "core/secrets.hpp"
-#include "scoped_variable.hpp"
+#include "support/scoped_variable.hpp"
 #include "support/temporary_folder.hpp"
 
 #include <catch2/catch_test_macros.hpp>

@@ -1,8 +1,8 @@
-#include "../core/scoped_variable.hpp"
 #include "core/error.hpp"
 #include "device/cpu/cpu_device.hpp"
 #include "media/live_clock.hpp"
 #include "media/source.hpp"
+#include "support/scoped_variable.hpp"
 
 #include <arpa/inet.h>
 #include <catch2/catch_approx.hpp>

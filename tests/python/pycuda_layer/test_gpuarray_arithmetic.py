@@ -80,6 +80,7 @@ def test_integers_stay_integers() -> None:
 def test_comparisons_give_ones_and_zeros_of_the_operands_type() -> None:
     assert_close(to_gpu(X) > to_gpu(Y), (X > Y).astype(np.float32))
     assert_array_equal((to_gpu(np.uint8([0, 255])) < 256).get(), np.uint8([1, 1]), strict=True)
+    assert_array_equal((to_gpu(np.int64([2**53, 2**53 + 1])) == 2**53).get(), [1, 0])
     with pytest.raises(ValueError, match="any"):
         bool(to_gpu(X) > to_gpu(Y))
 

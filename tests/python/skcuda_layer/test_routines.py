@@ -61,8 +61,9 @@ def test_updates_and_triangles(call, dtype):
     assert_close((np.triu(a, 1) + np.eye(4, dtype=dtype)) @ x_gpu.get(), x)
     x, b = x_gpu.get(), b_gpu.get()
     call("?gerc" if dtype.kind == "c" else "?ger", 4, 4, 2, x_gpu, 1, x_gpu, 1, a_gpu, 4)
+    call("?geru" if dtype.kind == "c" else "?ger", 4, 4, 1, x_gpu, 1, x_gpu, 1, a_gpu, 4)
     call("?syrk", "u", "t", 4, 3, 2, b_gpu, 3, 1, a_gpu, 4)
-    assert_close(a_gpu, a + 2 * np.outer(x, x.conj()) + np.triu(2 * b.T @ b))
+    assert_close(a_gpu, a + np.outer(x, 2 * x.conj() + x) + np.triu(2 * b.T @ b))
 
 
 @each_precision

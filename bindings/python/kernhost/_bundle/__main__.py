@@ -13,8 +13,9 @@ from _kernhost import InputError
 from .._boards import Board, Version
 from .._commands import log, run_command
 from .._doctor.findings import cuda_version
+from .._foreign_packages import processor_of
 from . import absolute, kernels, wheels
-from .boards import find_board, find_runtime, processor_of
+from .boards import find_board, find_runtime
 from .gathering import Gathering, included_files
 from .host import Host
 from .kernels import Kind

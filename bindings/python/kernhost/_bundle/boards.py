@@ -8,11 +8,10 @@ import _kernhost
 from _kernhost import InputError
 
 from .._boards import Board, boards
+from .._foreign_packages import processor_of
 from .._runtime import RUNTIME
 from . import files_under
 from .host import Host
-
-_ELF_MACHINES = {62: "x86_64", 183: "aarch64"}
 
 
 def find_board(name: str, jetpack: str | None) -> Board:
@@ -28,15 +27,6 @@ def find_board(name: str, jetpack: str | None) -> Board:
         known = ", ".join(each.jetpack for each in releases)
         raise InputError(f"--jetpack {jetpack}: {name} has JetPack {known}")
     return replace(profiles[name], releases=named)
-
-
-def processor_of(file: Path) -> str | None:
-    """None unless it is a program or a library."""
-    with file.open("rb") as opened:
-        header = opened.read(20)
-    if not header.startswith(b"\x7fELF"):
-        return None
-    return _ELF_MACHINES.get(int.from_bytes(header[18:], "little"), "another processor")
 
 
 def _installed_runtime(host: Host, processor: str) -> Path:

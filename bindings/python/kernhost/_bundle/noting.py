@@ -25,7 +25,7 @@ class Notes:
         self._file = os.open(Path(survey, "events"), flags, 0o600)
         self._sandbox = os.environ.get("KERNHOST_REHEARSAL")
         sys.addaudithook(self._audit)
-        # These compile on first use: for `Image.to_numpy` and the like, and for `doctor`.
+        # These compile on first use: for `Frame.to_rgb` and the like, and for `doctor`.
         _pictures._converter(device())
         compiled_kernels()
 

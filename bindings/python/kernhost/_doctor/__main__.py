@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from _kernhost import LibrarySearch
+from _kernhost import InputError, LibrarySearch
 
+from .._commands import run_command
 from .._nvidia_libraries import CUBLAS, CUFFT, CURAND, CUSOLVER
 from . import board, libraries, paths, system
 from .findings import Finding
@@ -76,8 +77,7 @@ def main() -> int:
     options = parser.parse_args()
     output: Path = options.output
     if options.self_test and (output.is_dir() or not os.access(output.parent, os.W_OK)):
-        print(f"kernhost: error: the report cannot be written as {output}; use -o", file=sys.stderr)
-        return 2
+        raise InputError(f"the report cannot be written as {output}; use -o")
 
     searched = LibrarySearch(options.root).folders()
     findings = collect(examine(options.root), options.json)
@@ -102,4 +102,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_command(lambda: sys.exit(main()))

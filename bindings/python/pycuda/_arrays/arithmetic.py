@@ -96,7 +96,8 @@ def _comparison(sign: str) -> Callable[[Any, Any], Any]:
         answers = dtype if isinstance(other, Storage) else self.dtype
         if dtype.kind == "c" and sign not in ("==", "!="):
             raise TypeError(f"complex numbers cannot be compared with {sign}")
-        if type(other) is int and dtype.kind in "iu":
+        limits = np.iinfo(dtype) if type(other) is int and dtype.kind in "iu" else None
+        if limits and not limits.min <= other <= limits.max:
             # So that `bytes < 256` needs no byte to hold 256.
             dtype = np.result_type(dtype, np.min_scalar_type(other))
         result = new_result(self, [self, other], answers)

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 import kernhost as kh
 
+from .._driver.unsupported import no_textures
 from . import host, layout, transfers
 from .arithmetic import Arithmetic
 from .formulas import evaluate
@@ -192,13 +193,7 @@ class GPUArray(Arithmetic):
     def __repr__(self) -> str:
         return repr(self.get())
 
-    def bind_to_texref(self, *arguments: Any, **options: Any) -> None:
-        raise NotImplementedError(
-            "texture references were removed in CUDA 12; pass the array to the kernel as a "
-            "`const T* __restrict__` pointer and index it"
-        )
-
-    bind_to_texref_ext = bind_to_texref
+    bind_to_texref = bind_to_texref_ext = no_textures
 
 
 GPUArray.__module__ = "pycuda.gpuarray"

@@ -1,7 +1,7 @@
 // pycuda::complex<float> and <double>, laid out as NumPy's complex64 and complex128.
 #pragma once
 
-// SourceModule wraps its whole text in extern "C", where templates are not allowed.
+// compile() and DynamicModule wrap a whole text in extern "C", where templates are not allowed.
 extern "C++" {
 namespace pycuda {
 
