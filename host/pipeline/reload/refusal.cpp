@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 namespace kernhost {
 namespace {
@@ -29,7 +30,7 @@ std::string without_url_credentials(const std::string& text) {
 
 /// How many of the text's last characters are also the path's.
 std::ptrdiff_t shared_ending(std::string_view text, std::string_view path) {
-    return std::mismatch(text.rbegin(), text.rend(), path.rbegin(), path.rend()).first -
+    return std::ranges::mismatch(std::views::reverse(text), std::views::reverse(path)).in1 -
            text.rbegin();
 }
 
