@@ -1,6 +1,7 @@
 #include "bindings/guest.hpp"
 
 #include "bindings/scope.hpp"
+#include "core/blocked_signals.hpp"
 #include "core/error.hpp"
 
 #include <unistd.h>
@@ -27,9 +28,7 @@ void import_on_main_thread() {
 }
 
 void be_main_thread(const Settings& settings, std::promise<std::string> started) {
-    sigset_t all{};
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, nullptr);
+    const BlockedSignals blocked;
     try {
         start_interpreter(settings);
         import_on_main_thread();

@@ -66,6 +66,10 @@ std::string lower_case(std::string_view text) {
     return result;
 }
 
+std::string counted(std::uint64_t count, std::string_view noun) {
+    return formatted("{} {}{}", count, noun, std::string_view(count == 1 ? "" : "s"));
+}
+
 bool natural_less(std::string_view left, std::string_view right) {
     return strverscmp(std::string(left).c_str(), std::string(right).c_str()) < 0;
 }

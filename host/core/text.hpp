@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <format>
 #include <span>
 #include <string>
@@ -21,6 +22,8 @@ std::string joined(std::span<const std::string> parts, std::string_view separato
 std::vector<std::string> split(std::string_view text, char separator);
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
+/// "1 frame", "2 frames".
+std::string counted(std::uint64_t count, std::string_view noun);
 
 /// Orders runs of digits by value, so that "frame9" comes before "frame10".
 bool natural_less(std::string_view left, std::string_view right);

@@ -18,8 +18,7 @@ public:
             throw InputError("{}: none of its {} pictures can be read", uri, files_.size());
         }
         info_.frame_count = std::ssize(files_);
-        info_.description =
-            files_.size() == 1 ? "1 picture" : formatted("{} pictures", files_.size());
+        info_.description = counted(files_.size(), "picture");
     }
 
     [[nodiscard]] const SourceInfo& info() const override { return info_; }

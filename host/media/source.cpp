@@ -49,10 +49,6 @@ std::unique_ptr<Source> open_folder(const std::string& uri, const DeviceResource
 
 } // namespace
 
-void Source::skip(std::int64_t count, double /*time*/) {
-    while (count > 0 && read()) --count;
-}
-
 std::unique_ptr<Source> open_source(const std::string& uri, const DeviceResources& resources) {
     if (uri.empty()) throw InputError("a source is empty: give a video, picture, folder or glob");
     if (is_live(uri)) return open_live(uri, resources);

@@ -43,7 +43,7 @@ public:
     /// Empty at the end. Throws Error when the source cannot go on.
     virtual std::optional<SourceFrame> read() = 0;
     /// Before the first read: passes over the first `count` frames, the last of which had `time`.
-    virtual void skip(std::int64_t count, double time);
+    virtual void skip(std::int64_t count, double time) = 0;
 
     /// From any thread: ends the source, and a read that is waiting for a camera.
     virtual void interrupt() {}

@@ -2,6 +2,7 @@
 
 #include "app/supervisor/log_file.hpp"
 #include "app/supervisor/log_lines.hpp"
+#include "core/blocked_signals.hpp"
 #include "core/error.hpp"
 #include "core/log_handler.hpp"
 
@@ -13,7 +14,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <mutex>
 #include <thread>
 
@@ -54,13 +54,8 @@ public:
         reading_ = FileDescriptor(ends[0]);
         const FileDescriptor writing(ends[1]);
 
-        // Signals are SignalListener's, which is made later.
-        sigset_t all;
-        sigset_t before;
-        sigfillset(&all);
-        pthread_sigmask(SIG_BLOCK, &all, &before);
+        const BlockedSignals blocked; // They are SignalListener's, which is made later.
         thread_ = std::thread(&Pipe::collect, this);
-        pthread_sigmask(SIG_SETMASK, &before, nullptr);
 
         dup2(writing.get(), STDERR_FILENO);
         setenv(collected_variable, "1", 1);

@@ -10,10 +10,6 @@ namespace {
 constexpr std::int64_t bar_width = 30;
 constexpr std::chrono::milliseconds redraw_interval{100};
 
-std::string counted(std::int64_t count, std::string_view noun) {
-    return formatted("{} {}{}", count, noun, std::string_view(count == 1 ? "" : "s"));
-}
-
 } // namespace
 
 void Progress::start(std::span<const SourceSummary> sources) {
@@ -38,7 +34,7 @@ void Progress::write(const FrameResult& result) {
 void Progress::finish() {
     if (frames() == 0) return;
     log::info("{} and {} in {:.1f} s ({:.1f} frames/s)", counted(frames(), "frame"),
-              counted(static_cast<std::int64_t>(detections_), "detection"), seconds(),
+              counted(detections_, "detection"), seconds(),
               static_cast<double>(frames()) / seconds());
 }
 
@@ -59,16 +55,13 @@ void Progress::draw_bar() const {
 }
 
 void log_losses(const RunStatus& status) {
-    const auto frames = [](std::uint64_t count) {
-        return counted(static_cast<std::int64_t>(count), "frame");
-    };
     for (const auto& source : status.sources) {
         if (source.dropped_frames == 0) continue;
         log::warning("{}: dropped {} that the pipeline had no time for", source.name,
-                     frames(source.dropped_frames));
+                     counted(source.dropped_frames, "frame"));
     }
     for (const auto& [output, count] : status.lost_frames) {
-        if (count > 0) log::warning("{}: lost {}", output, frames(count));
+        if (count > 0) log::warning("{}: lost {}", output, counted(count, "frame"));
     }
 }
 

@@ -23,10 +23,6 @@ bool is_dynamic_shared(const ElfSymbol& variable) {
     return variable.name.starts_with("__kernhost::dynamic_shared_bytes()");
 }
 
-std::string bytes_text(std::size_t count) {
-    return count == 1 ? "1 byte" : formatted("{} bytes", count);
-}
-
 } // namespace
 
 void AccessChecker::begin(const CheckedModule& module, const Launch& launch, MemoryRange block) {
@@ -57,7 +53,7 @@ bool AccessChecker::allows(const kernhost_abi::MemoryAccess& access, MemoryRange
                        (!nearest || from_stack < nearest->range.distance_to(wanted.start));
     refuse(
         formatted("out-of-bounds {} of {} {}", std::string_view(access.writes ? "write" : "read"),
-                  bytes_text(wanted.bytes),
+                  counted(wanted.bytes, "byte"),
                   local ? "outside the thread's local memory" : position_of(wanted.start, nearest)),
         access.frame, stack);
     return false;
@@ -89,7 +85,7 @@ std::string AccessChecker::position_of(DevicePtr address, std::optional<Region> 
                          address);
     }
     const auto offset = static_cast<std::ptrdiff_t>(address - nearest->range.start);
-    const auto size = bytes_text(nearest->range.bytes);
+    const auto size = counted(nearest->range.bytes, "byte");
     if (nearest->variable == nullptr)
         return formatted("at offset {} of an allocation of {}", offset, size);
     if (is_dynamic_shared(*nearest->variable)) {

@@ -9,6 +9,7 @@
 #include <limits>
 #include <map>
 #include <sched.h>
+#include <thread>
 #include <unistd.h>
 
 namespace kernhost::cpu {
@@ -25,17 +26,18 @@ std::string system_fact(const char* file, std::string_view name) {
     return {};
 }
 
-int usable_cores() {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
 int clock_kilohertz() {
     const auto megahertz = std::strtod(system_fact("/proc/cpuinfo", "cpu MHz").c_str(), nullptr);
     return static_cast<int>(1000 * (megahertz > 0 ? megahertz : 1000));
 }
 
 } // namespace
+
+int usable_cores() {
+    cpu_set_t allowed{};
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+    return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
 
 std::string processor_name() {
     auto name = system_fact("/proc/cpuinfo", "model name");

@@ -4,6 +4,7 @@
 
 namespace kernhost::cpu {
 
+int usable_cores();
 std::string processor_name();
 
 /// The answer to a CUdevice_attribute: the limits that launches are held to, and 0 for what the

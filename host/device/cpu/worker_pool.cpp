@@ -1,9 +1,10 @@
 #include "device/cpu/worker_pool.hpp"
 
+#include "device/cpu/cpu_properties.hpp"
+
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <sched.h>
 #include <system_error>
 
 namespace kernhost::cpu {
@@ -15,14 +16,6 @@ constexpr std::uint64_t threads_worth_sharing = 2048;
 constexpr std::chrono::microseconds time_worth_sharing{100};
 // Enough to even out blocks of unequal cost.
 constexpr std::uint64_t chunks_per_core = 16;
-
-unsigned usable_cores() {
-    cpu_set_t allowed{};
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-        return static_cast<unsigned>(CPU_COUNT(&allowed));
-    }
-    return std::max(1U, std::thread::hardware_concurrency());
-}
 
 } // namespace
 

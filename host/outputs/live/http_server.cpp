@@ -1,5 +1,6 @@
 #include "outputs/live/http_server.hpp"
 
+#include "core/blocked_signals.hpp"
 #include "core/error.hpp"
 
 #define CPPHTTPLIB_SEND_FLAGS MSG_NOSIGNAL
@@ -66,19 +67,11 @@ private:
 /// inherit a full mask, and httplib's constructor ignores SIGPIPE for the whole process.
 class SignalsHeld : Immovable {
 public:
-    SignalsHeld() {
-        sigset_t all;
-        sigfillset(&all);
-        pthread_sigmask(SIG_BLOCK, &all, &mask_);
-        sigaction(SIGPIPE, nullptr, &broken_pipe_);
-    }
-    ~SignalsHeld() {
-        sigaction(SIGPIPE, &broken_pipe_, nullptr);
-        pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
-    }
+    SignalsHeld() { sigaction(SIGPIPE, nullptr, &broken_pipe_); }
+    ~SignalsHeld() { sigaction(SIGPIPE, &broken_pipe_, nullptr); }
 
 private:
-    sigset_t mask_{};
+    BlockedSignals blocked_;
     struct sigaction broken_pipe_{};
 };
 

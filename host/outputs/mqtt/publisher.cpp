@@ -19,10 +19,6 @@ void block_sigpipe() {
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
-std::string records(std::uint64_t count) {
-    return count == 1 ? "1 record" : formatted("{} records", count);
-}
-
 } // namespace
 
 MqttPublisher::MqttPublisher(Broker broker, std::unique_ptr<Spool> spool, std::string name,
@@ -32,9 +28,11 @@ MqttPublisher::MqttPublisher(Broker broker, std::unique_ptr<Spool> spool, std::s
       damaged_(spool_->damaged()) {
     if (!wake_) throw Error("{}: cannot be started: {}", name_, system_message(errno));
     *lost_ += damaged_;
-    if (damaged_ > 0) log::warning("{}: {} in the spool cannot be read", name_, records(damaged_));
+    if (damaged_ > 0)
+        log::warning("{}: {} in the spool cannot be read", name_, counted(damaged_, "record"));
     if (spool_->size() > 0) {
-        log::info("{}: an earlier run left {} to send first", name_, records(spool_->size()));
+        log::info("{}: an earlier run left {} to send first", name_,
+                  counted(spool_->size(), "record"));
     }
 }
 
@@ -76,7 +74,8 @@ void MqttPublisher::drain(Seconds patience, bool in_all) {
     const auto first_wait = std::min(patience, Seconds(1));
     if (changed_.wait_for(lock, first_wait, is_empty)) return;
     if (patience > first_wait) {
-        log::info("{}: waiting for the broker to take {}", name_, records(spool_->size()));
+        log::info("{}: waiting for the broker to take {}", name_,
+                  counted(spool_->size(), "record"));
     }
     for (auto wait = patience - first_wait; !is_empty(); wait = patience) {
         const auto seen = answered_;
@@ -89,7 +88,7 @@ bool MqttPublisher::stop() {
     std::unique_lock lock(mutex_);
     if (spool_->size() > 0) {
         log::warning("{}: {} left in the spool {}, for the next run to send", name_,
-                     records(spool_->size()), spool_->folder().string());
+                     counted(spool_->size(), "record"), spool_->folder().string());
     }
     spool_.reset();
     wake();

@@ -21,6 +21,11 @@ TEST_CASE("trimmed and lower_case leave the rest alone") {
     CHECK(lower_case("CAFÉ.JPG") == "cafÉ.jpg");
 }
 
+TEST_CASE("only one of a thing is singular") {
+    CHECK(counted(0, "frame") == "0 frames");
+    CHECK(counted(1, "frame") == "1 frame");
+}
+
 TEST_CASE("natural order compares numbers by value") {
     CHECK(natural_less("frame9", "frame10"));
     CHECK_FALSE(natural_less("frame10", "frame9"));
