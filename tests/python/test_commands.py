@@ -210,6 +210,16 @@ def test_ctrl_c_leaves_whole_files(endless, tmp_path, stop):
     assert sum(1 for _ in iter(video.grab, False)) == len(records)
 
 
+def test_a_killed_run_leaves_a_video_that_lacks_only_its_end(endless, tmp_path):
+    records = tmp_path / "out.jsonl"
+    wait_until(lambda: records.read_text().count("\n") > 100, "four seconds of video", 120)
+    os.killpg(endless.pid, signal.SIGKILL)
+    endless.wait()
+    video = cv2.VideoCapture(tmp_path / "out.mp4")
+    played = sum(1 for _ in iter(video.grab, False))
+    assert played > len(lines_of(records)) - 1.5 * video.get(cv2.CAP_PROP_FPS) > 0
+
+
 def test_no_worker_outlives_its_supervisor(endless):
     def workers():
         found = []

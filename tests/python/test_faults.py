@@ -277,7 +277,7 @@ def test_a_signal_at_any_moment_leaves_every_file_readable(kernhost_file, tmp_pa
             target: count(file)
             for target, count in OUTPUTS.items()
             if (file := folder / target.partition("?")[0]).exists()
-            if not (was_killed and target == "out.mp4")  # It lacks its last second.
+            if not (was_killed and target == "out.mp4")  # Its end may be torn, but it plays.
         }
         assert delay is not None or counts["labels?format=yolo"] > 3
         if not was_killed:

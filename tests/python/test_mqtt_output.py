@@ -12,6 +12,7 @@ import pytest
 
 from brokers import make_certificate, mosquitto  # noqa: F401
 from copy_runs import copy_to, launch, records_in, scene  # noqa: F401
+from references import CACHE
 from servers import LOOPBACK, server_program, wait_until
 
 PASSWORD = "s3cr3t/@?x=%41 #"
@@ -77,6 +78,16 @@ def test_the_spool_outlasts_a_kill_a_torn_entry_and_a_run_that_gives_up(
     broker.start()
     third = copy_to(scene(2), target + "60s", "-")
     assert broker.records(9) == records_in(file)[:4] + second.records + third.records
+
+
+def test_a_tilde_in_an_option_of_out_is_the_home_folder(mosquitto, command, tmp_path):
+    broker = mosquitto()
+    broker.stop()
+    options = ["--source", scene(3), "--out", broker.url("t?wait=0s&spool=~/spool")]
+    home = {"HOME": str(tmp_path / "home"), "KERNHOST_CACHE": str(CACHE)}
+    command("run", "detect", *options, env=home)
+    (spooled,) = (tmp_path / "home/spool").glob("*.spool")
+    assert len(spooled.read_text().splitlines()) > 3
 
 
 def test_a_file_waits_for_a_full_spool_but_not_for_ever(mosquitto, launch, copy_to, tmp_path):
@@ -193,8 +204,13 @@ def test_nothing_is_sent_unless_both_sides_are_verified(secured, launch, host, o
     assert broker.messages() == []
 
 
-def test_a_broker_without_mqtt_5_is_spoken_to_in_3_1_1(mosquitto, copy_to):
-    """mosquitto knows both, so a relay in front of it refuses version 5 as older brokers do."""
+@pytest.mark.parametrize(
+    ("refusals", "spoken"),
+    [({b"MQTT\x05": b"\x20\x02\x00\x01"}, "(p2,"), ({b"MQTT\x05": b"", b"MQTT\x04": b""}, "(p5,")],
+    ids=["an old broker", "a restarting broker"],
+)
+def test_only_a_broker_without_mqtt_5_is_spoken_to_in_3_1_1(mosquitto, copy_to, refusals, spoken):
+    """mosquitto knows both, so a relay in front of it turns the first attempts away."""
     broker = mosquitto()
 
     def pass_on(source, destination):
@@ -202,9 +218,10 @@ def test_a_broker_without_mqtt_5_is_spoken_to_in_3_1_1(mosquitto, copy_to):
             destination.sendall(data)
 
     def relay():
-        with listener.accept()[0] as client:
-            assert b"MQTT\x05" in client.recv(65536)
-            client.sendall(b"\x20\x02\x00\x01")
+        for version, answer in refusals.items():
+            with listener.accept()[0] as client:
+                assert version in client.recv(65536)
+                client.sendall(answer)
         with (
             listener.accept()[0] as client,
             socket.create_connection((LOOPBACK, broker.port)) as up,
@@ -218,4 +235,4 @@ def test_a_broker_without_mqtt_5_is_spoken_to_in_3_1_1(mosquitto, copy_to):
         threading.Thread(target=relay, daemon=True).start()
         done = copy_to(scene(5), f"mqtt://{LOOPBACK}:{listener.getsockname()[1]}/t?spool=s", "-")
     assert broker.records(5) == done.records
-    assert "(p2," in broker.log.split("as kernhost")[1].splitlines()[0]
+    assert spoken in broker.log.split("as kernhost")[1].splitlines()[0]
