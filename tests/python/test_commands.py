@@ -301,3 +301,22 @@ def test_check_with_an_architecture_uses_the_gpus_compiler(command, write, nvrtc
     write("s.py", STAGE.format("pass") + f"kh.SourceModule('{kernel}')\n")
     assert "compiles for sm_87" in command("check", "s.py", "--arch", "sm_87", env=nvrtc).stderr
     assert "s.py:6" in command("check", "s.py", status=2).stderr
+
+
+@pytest.mark.parametrize(("given", "used"), [({}, 20), ({"OPENBLAS_THREAD_TIMEOUT": "26"}, 26)])
+def test_numpys_idle_threads_soon_sleep_unless_told_otherwise(command, write, given, used):
+    write(
+        "s.py",
+        """
+        import ctypes
+        from numpy._core import _multiarray_umath
+        import kernhost as kh
+
+        @kh.stage
+        def ask(frame):
+            blas = ctypes.CDLL(_multiarray_umath.__file__)
+            frame.meta["timeout"] = blas.openblas_thread_timeout()
+        """,
+    )
+    done = command("run", "s.py", "--source", "scene:frames=1", "--out", "-", env=given)
+    assert [record["meta"] for record in done.records] == [{"timeout": used}]

@@ -10,6 +10,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <cstdlib>
+
 namespace kernhost {
 namespace {
 
@@ -37,6 +39,10 @@ void take_signals() {
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, nullptr);
 }
+
+/// After NumPy's import, and after each large product, OpenBLAS spins on every core for 2^28
+/// cycles, which takes them from the driver and the decoders. 2^20 still spans calls in a row.
+void shorten_blas_spinning() { setenv("OPENBLAS_THREAD_TIMEOUT", "20", 0); }
 
 /// The supervisor writes the records, as one more Sink.
 class ChannelSink final : public Sink {
@@ -170,6 +176,7 @@ fs::path versions_folder() { return cache_folder() / "versions"; }
 void work(const JobOptions& job, const WorkerOptions& options, int socket) {
     prctl(PR_SET_NAME, "kernhost"); // Not "exe", after the link that it was started through.
     take_signals();
+    shorten_blas_spinning();
     fcntl(socket, F_SETFD, FD_CLOEXEC);
     dup2(STDERR_FILENO, STDOUT_FILENO); // A script's print must not land among the records.
     Worker(socket).run(job, options);
