@@ -1,6 +1,7 @@
 #include "device/cuda/context.hpp"
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 
 #include <array>
 
@@ -18,8 +19,7 @@ Context::Context(const LibrarySearch& libraries, int ordinal) : driver_(librarie
     int count = 0;
     driver_.check(driver_.cuDeviceGetCount(&count), action);
     if (ordinal >= count) {
-        throw InputError("there is no cuda:{}: the driver sees {} GPU{}", ordinal, count,
-                         std::string_view(count == 1 ? "" : "s"));
+        throw InputError("there is no cuda:{}: the driver sees {}", ordinal, counted(count, "GPU"));
     }
     int device = 0;
     int major = 0;
