@@ -6,7 +6,25 @@
 
 namespace kernhost::python {
 
+namespace {
+
+/// The usual spellings, which then need no NumPy.
+std::optional<DType> dtype_named(const py::handle& name) {
+    if (!py::isinstance<py::str>(name)) return std::nullopt;
+    for (const char kind : std::string_view("fiub")) {
+        for (std::size_t size = kind == 'f' ? 2 : 1; size <= (kind == 'b' ? 1 : 8); size *= 2) {
+            const DType dtype{kind, size};
+            if (PyUnicode_CompareWithASCIIString(name.ptr(), dtype.name().c_str()) == 0)
+                return dtype;
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
 DType to_dtype(const py::handle& dtype) {
+    if (const auto named = dtype_named(dtype)) return *named;
     const auto found = py::dtype::from_args(py::reinterpret_borrow<py::object>(dtype));
     const DType result{found.kind(), static_cast<std::size_t>(found.itemsize())};
     const std::size_t max_size = result.kind == 'c' ? 16 : 8;

@@ -98,7 +98,7 @@ void start_interpreter(const Settings& settings) {
     add_sites(settings.sites);
 }
 
-void import_package() {
+void import_package(bool with_numpy) {
     const py::gil_scoped_acquire gil;
     // Imports make little garbage, and looking for it takes a tenth of their work.
     const bool was_collecting = PyGC_Disable() != 0;
@@ -106,6 +106,7 @@ void import_package() {
         if (was_collecting) PyGC_Enable();
     });
     py::module_::import("kernhost._version");
+    if (with_numpy) py::module_::import("numpy");
 }
 
 void print_tracebacks_on_faults(int also_on_signal) {

@@ -18,8 +18,8 @@ struct Settings {
 /// settings' sites to it. It installs no signal handlers.
 void start_interpreter(const Settings& settings);
 
-/// Imports `kernhost`, and so NumPy, which the first script would do anyway.
-void import_package();
+/// Imports `kernhost`, which the first script would do anyway.
+void import_package(bool with_numpy);
 
 /// From now on, a crash or that signal prints where each thread is in its script.
 void print_tracebacks_on_faults(int also_on_signal);

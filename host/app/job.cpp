@@ -11,6 +11,8 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <fstream>
+#include <iterator>
 
 namespace kernhost {
 namespace {
@@ -35,7 +37,8 @@ std::shared_ptr<Context> open_context(const JobOptions& options, const JobSetup&
                                       HangDetector& hangs) {
     const auto settings = resolve_settings(options.host);
     python::start_interpreter(settings);
-    python::import_package(); // Before the device, which an EarlyDevice may still be opening.
+    // Before the device, which an EarlyDevice may still be opening.
+    python::import_package(setup.preloads_numpy);
     auto context = python::make_context(settings);
     if (setup.checked_architecture) {
         context->checked_target.emplace(
@@ -53,6 +56,17 @@ void finish_spec(PipelineSpec& spec, const JobOptions& options, PictureUse pictu
                  const RuntimeLayout& layout) {
     if (pictures != PictureUse::never) add_drawing(spec, layout, pictures == PictureUse::previews);
     apply_settings(spec, options.overrides.settings);
+}
+
+bool mentions_numpy(const ScriptSpec* script) {
+    if (std::error_code absent; !fs::is_regular_file(script->file, absent)) return false;
+    std::ifstream file(script->file);
+    const auto is_or_needs_it = [](const std::string& word) {
+        return std::ranges::any_of(std::array{"numpy", "pycuda", "skcuda"}, [&](const char* name) {
+            return word.find(name) != std::string::npos;
+        });
+    };
+    return std::any_of(std::istream_iterator<std::string>(file), {}, is_or_needs_it);
 }
 
 bool is_pushed(const SourceSpec& source) { return source.uri.empty(); }
@@ -109,6 +123,7 @@ JobPlan::JobPlan(JobOptions given)
                  options.previews ? PictureUse::previews : PictureUse::never};
     if (!make_sinks(spec).pictures.empty()) endpoints.pictures = PictureUse::always;
     finish_spec(spec, options, endpoints.pictures, settings.layout);
+    expects_numpy = std::ranges::any_of(spec.scripts(), mentions_numpy);
     piped = spec.snapshot->files();
     std::erase_if(
         piped, [](const auto& file) { return !file.second.bytes || file.second.stamp.exists(); });

@@ -48,6 +48,8 @@ struct JobPlan {
     Endpoints endpoints;
     /// The pipeline file, if it came through a pipe and so cannot be read again.
     FileVersions piped;
+    /// A guess from the scripts' text. A wrong one only costs time.
+    bool expects_numpy = false;
 };
 
 struct JobSetup {
@@ -61,6 +63,8 @@ struct JobSetup {
     std::optional<double> hang_timeout;
     /// Null unless a program embeds the pipeline.
     std::shared_ptr<Application> application;
+    /// While the device opens, rather than when a script asks for it.
+    bool preloads_numpy = true;
 };
 
 /// A pipeline loaded on its device. The command line's worker and the C interface both run this.

@@ -16,7 +16,7 @@ void fields(auto& io, SourcePlace& it) { io(it.count, it.time); }
 void fields(auto& io, Cursor& it) { io(it.index, it.time, it.place); }
 void fields(auto& io, Blame& it) { io(it.files, it.reason); }
 void fields(auto& io, Assignment& it) {
-    io(it.endpoints, it.piped, it.cursors, it.history, it.blamed);
+    io(it.endpoints, it.piped, it.cursors, it.history, it.blamed, it.expects_numpy);
 }
 void fields(auto& io, Order& it) { io(it.kind, it.source); }
 void fields(auto& io, FrameResult& it) {

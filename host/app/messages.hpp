@@ -15,6 +15,7 @@ struct Assignment {
     std::vector<std::optional<Cursor>> cursors;
     std::vector<Manifest> history;
     std::vector<Blame> blamed;
+    bool expects_numpy = false;
 };
 
 struct Order {

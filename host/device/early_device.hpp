@@ -8,7 +8,7 @@ namespace kernhost {
 
 /// Starts the GPU on a thread of its own, which takes a few tenths of a second, so that Python can
 /// start meanwhile. The context outlives it; a failure is left for `open_device` to meet and
-/// report. Make it while the process has no other thread: it sets environment variables.
+/// report. The driver reads the environment, so nothing may change that meanwhile.
 class EarlyDevice : Immovable {
 public:
     EarlyDevice(const DeviceChoice& choice, LibrarySearch libraries);

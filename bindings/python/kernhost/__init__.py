@@ -11,9 +11,12 @@ A pipeline's scripts each have one `@kh.stage` function, which is given a `kh.Fr
 `kh.testing` runs such stages in unit tests. `kh.app` has what an embedding program gives them.
 """
 
+import importlib as _importlib
+import typing as _typing
+
 from _kernhost import Array, CompileError, Error, Image, ImageTable, InputError, Kernel, Stream
 
-from . import app, testing
+from . import app
 from ._arrays import Device, asarray, device, empty, full, to_device, zeros
 from ._detections import Candidates, Detection, Detections
 from ._frame import Batch, Frame
@@ -22,6 +25,16 @@ from ._pictures import Color, PixelFormat
 from ._source_module import SourceModule
 from ._stage import Stage, stage
 from ._state import State
+
+if _typing.TYPE_CHECKING:
+    from . import testing
+else:
+
+    def __getattr__(name: str) -> object:
+        if name != "testing":  # It needs NumPy, which a pipeline may never load.
+            raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+        return _importlib.import_module(".testing", __name__)
+
 
 __all__ = [
     "Array",

@@ -1,13 +1,17 @@
 """Making arrays on the current device."""
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from __future__ import annotations
 
-import numpy as np
-from numpy.typing import DTypeLike
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import _kernhost
 from _kernhost import Array
+
+from ._lazy_numpy import np
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
 
 ShapeLike = int | Sequence[int]
 
@@ -30,17 +34,17 @@ def device() -> Device:
     return Device(*_kernhost.device_info())
 
 
-def empty(shape: ShapeLike, dtype: DTypeLike = np.float32) -> Array:
+def empty(shape: ShapeLike, dtype: DTypeLike = "float32") -> Array:
     """A new array whose values are not set."""
     return _kernhost.empty(shape, dtype)
 
 
-def zeros(shape: ShapeLike, dtype: DTypeLike = np.float32) -> Array:
+def zeros(shape: ShapeLike, dtype: DTypeLike = "float32") -> Array:
     """A new array of zeros."""
     return _kernhost.zeros(shape, dtype)
 
 
-def full(shape: ShapeLike, value: float, dtype: DTypeLike = np.float32) -> Array:
+def full(shape: ShapeLike, value: float, dtype: DTypeLike = "float32") -> Array:
     """A new array with `value` in every element."""
     array = _kernhost.empty(shape, dtype)
     array[...] = value

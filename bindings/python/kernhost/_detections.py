@@ -1,15 +1,18 @@
 """Boxes on the device: a head's candidates, and the detections that reach the records."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from __future__ import annotations
 
-import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import _kernhost
 from _kernhost import Array
 
+from ._lazy_numpy import np
 from ._named_arrays import MissingNameError, NamedArrays
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 _STANDARD_COLUMNS = ("boxes", "scores", "class_ids")
 _RESERVED_NAMES = (*_STANDARD_COLUMNS, "count", "box", "score", "class_id", "label")
@@ -33,9 +36,9 @@ class _Boxes:
         self._arrays = arrays
 
     def _make_columns(self, rows: int, labels: Sequence[str] | None) -> None:
-        self._arrays.new(f"{self._prefix}boxes", (rows, 4), np.float32)
-        self._arrays.new(f"{self._prefix}scores", rows, np.float32)
-        self._arrays.new(f"{self._prefix}class_ids", rows, np.int32, labels)
+        self._arrays.new(f"{self._prefix}boxes", (rows, 4), "float32")
+        self._arrays.new(f"{self._prefix}scores", rows, "float32")
+        self._arrays.new(f"{self._prefix}class_ids", rows, "int32", labels)
 
     @property
     def boxes(self) -> Array:
@@ -107,7 +110,7 @@ class Detections(_Boxes):
     def add_column(
         self,
         name: str,
-        dtype: DTypeLike = np.float32,
+        dtype: DTypeLike = "float32",
         shape: Sequence[int] = (),
         *,
         fill: float | None = 0,
@@ -126,14 +129,14 @@ class Detections(_Boxes):
             column[...] = fill
         return column
 
-    def add_list_column(self, name: str, room: int, dtype: DTypeLike = np.int32) -> Array:
+    def add_list_column(self, name: str, room: int, dtype: DTypeLike = "int32") -> Array:
         """Adds a column of lists that differ in length, and returns the `room` items they share.
 
         The column itself is int32 (capacity, 2): where each list starts in the items, and its
         length. All start empty. A length of -1 says that there was no room: it is written as null,
         with a warning.
         """
-        self.add_column(name, np.int32, (2,))
+        self.add_column(name, "int32", (2,))
         return self._arrays.new(_LIST_ITEMS + name, room, dtype)
 
     def list_items(self, name: str) -> Array | None:
@@ -186,7 +189,7 @@ def new_detections(
 ) -> Detections:
     detections = Detections(arrays)
     detections._make_columns(capacity, labels)
-    count = arrays.new("detections.count", 1, np.int32)
+    count = arrays.new("detections.count", 1, "int32")
     if clear:
         count[...] = 0
     return detections

@@ -1,11 +1,10 @@
 """What a stage is given."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, Protocol
-
-import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from typing import TYPE_CHECKING, Any, Protocol
 
 import _kernhost
 from _kernhost import Array, BatchHandle, Image, ImageTable, Stream
@@ -13,9 +12,13 @@ from _kernhost import Array, BatchHandle, Image, ImageTable, Stream
 from . import _detections, _pictures
 from ._arrays import ShapeLike, as_values
 from ._detections import Candidates, Detections
+from ._lazy_numpy import np
 from ._named_arrays import NamedArrays
 from ._pictures import Color, PixelFormat, Pixels
 from ._state import State
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 _USUAL_CAPACITY = 300
 
@@ -64,7 +67,7 @@ class _FrameOrBatch:
         """What the script's `setup` function returned, for this source's params."""
         return self._owner.setup_for(self._handle, self._frame or 0)
 
-    def array(self, name: str, shape: ShapeLike, dtype: DTypeLike = np.float32) -> Array:
+    def array(self, name: str, shape: ShapeLike, dtype: DTypeLike = "float32") -> Array:
         """A pooled array that later stages read as `frame[name]`. `shape` is one frame's.
 
         It may hold an earlier frame's values, so write all that will be read.
@@ -101,7 +104,7 @@ class _FrameOrBatch:
         values = as_values(matrix)
         if values.shape[-2:] != (2, 3):
             raise ValueError(f"a transform is a 2x3 matrix, not one of shape {values.shape}")
-        self.array("transform", (2, 3), np.float32)[...] = values
+        self.array("transform", (2, 3), "float32")[...] = values
 
     @property
     def candidates(self) -> Candidates | None:
@@ -148,7 +151,7 @@ class Frame(_FrameOrBatch):
         source: str = "test",
         index: int = 0,
         time: float = 0.0,
-    ) -> "Frame":
+    ) -> Frame:
         """A frame outside any pipeline, for tests, holding a copy of uint8 `pixels`.
 
         They are (height, width, 3) for rgb or bgr, (height, width) for gray, or a list of planes.

@@ -5,9 +5,9 @@ import math
 from collections.abc import Mapping
 from os import PathLike, fspath
 
-import numpy as np
-
 from _kernhost import Array
+
+from ._lazy_numpy import np
 
 _MAX_DEPTH = 32
 
@@ -20,8 +20,6 @@ def _plain(value: object, where: str, depth: int) -> object:
         return value if math.isfinite(value) else None
     if value is None or isinstance(value, str | int):
         return value
-    if isinstance(value, Array | np.ndarray | np.generic):
-        return _plain(np.asarray(value).tolist(), where, depth + 1)
     if isinstance(value, Mapping):
         return {
             str(key): _plain(item, f"{where}[{key!r}]", depth + 1) for key, item in value.items()
@@ -30,6 +28,8 @@ def _plain(value: object, where: str, depth: int) -> object:
         return [_plain(item, where, depth + 1) for item in value]
     if isinstance(value, PathLike):
         return fspath(value)
+    if isinstance(value, Array | np.ndarray | np.generic):
+        return _plain(np.asarray(value).tolist(), where, depth + 1)
     raise TypeError(
         f"{where} holds a {type(value).__name__}, but JSON takes only numbers, strings, "
         "lists, dicts and arrays"

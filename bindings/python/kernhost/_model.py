@@ -1,15 +1,16 @@
 """The pipeline's models, as scripts see them."""
 
+from __future__ import annotations
+
 import ast
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 import _kernhost
 from _kernhost import Array, InputError
 
+from ._lazy_numpy import np
 from ._named_arrays import label_text
 
 

@@ -1,13 +1,16 @@
 """The arrays that stages pass to each other by name."""
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-import numpy as np
-from numpy.typing import DTypeLike
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from _kernhost import Array, BatchHandle
 
 from ._arrays import ShapeLike
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
 
 
 class MissingNameError(KeyError):
@@ -38,7 +41,7 @@ class NamedArrays:
         self,
         name: str,
         shape: ShapeLike,
-        dtype: DTypeLike = np.float32,
+        dtype: DTypeLike = "float32",
         labels: Sequence[str] | None = None,
     ) -> Array:
         names = None if labels is None else [label_text(label) for label in labels]

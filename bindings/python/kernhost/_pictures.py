@@ -1,21 +1,24 @@
 """Pictures to and from NumPy."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Sequence
-from typing import Any, Literal
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, Literal
 
 import _kernhost
 from _kernhost import Image
 
 from ._arrays import Device, device, empty
+from ._lazy_numpy import np
 from ._source_module import SourceModule
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 PixelFormat = Literal["gray", "rgb", "bgr", "nv12", "yuv420p", "yuv422p", "yuv444p"]
 Color = Literal["bt601-limited", "bt601-full", "bt709-limited", "bt709-full"]
-Pixels = NDArray[Any] | Sequence[NDArray[Any]]
+type Pixels = NDArray[Any] | Sequence[NDArray[Any]]
 
 
 def default_color(format: str) -> Color:

@@ -1,17 +1,20 @@
 """What a stage remembers about a source."""
 
+from __future__ import annotations
+
 import copy
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any
-
-import numpy as np
-from numpy.typing import DTypeLike
+from typing import TYPE_CHECKING, Any
 
 import _kernhost
 from _kernhost import Array
 
 from ._arrays import ShapeLike, full, zeros
+from ._lazy_numpy import np
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
 
 
 def _unless_recording(name: str) -> Callable[..., Any]:
@@ -35,7 +38,7 @@ class State(dict[str, Any]):
         self._on_new_array: Callable[[], None] | None = None
 
     def array(
-        self, name: str, shape: ShapeLike, dtype: DTypeLike = np.float32, *, fill: float = 0
+        self, name: str, shape: ShapeLike, dtype: DTypeLike = "float32", *, fill: float = 0
     ) -> Array:
         """The lasting array `name`. It starts as `fill`, and again if its shape or dtype changes.
 
@@ -65,7 +68,7 @@ class State(dict[str, Any]):
 
 
 _CONTAINERS = (list, tuple, set, frozenset, deque)
-_PLAIN = (type(None), int, float, complex, str, bytes, bytearray, np.generic, np.ndarray, Array)
+_PLAIN = (type(None), int, float, complex, str, bytes, bytearray, Array)
 
 
 def _leaves(value: object, seen: set[int]) -> Iterator[object]:
@@ -79,7 +82,10 @@ def _leaves(value: object, seen: set[int]) -> Iterator[object]:
 
 
 def is_plain(state: State) -> bool:
-    return all(isinstance(leaf, _PLAIN) for leaf in _leaves(state, set()))
+    return all(
+        isinstance(leaf, _PLAIN) or isinstance(leaf, np.generic | np.ndarray)  # noqa: SIM101
+        for leaf in _leaves(state, set())
+    )
 
 
 def copy_for_trial(state: State) -> State:

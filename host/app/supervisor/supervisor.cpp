@@ -94,7 +94,8 @@ private:
         Assignment assignment{.endpoints = plan_.endpoints,
                               .cursors = cursors_,
                               .history = recovery_.versions(),
-                              .blamed = recovery_.blamed()};
+                              .blamed = recovery_.blamed(),
+                              .expects_numpy = plan_.expects_numpy};
         for (const auto& [file, version] : plan_.piped) assignment.piped[file] = *version.bytes;
         const auto worker = std::make_shared<WorkerProcess>(options_.arguments, assignment);
         set_worker(worker);

@@ -40,9 +40,14 @@ void take_signals() {
     sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
-/// After NumPy's import, and after each large product, OpenBLAS spins on every core for 2^28
-/// cycles, which takes them from the driver and the decoders. 2^20 still spans calls in a row.
-void shorten_blas_spinning() { setenv("OPENBLAS_THREAD_TIMEOUT", "20", 0); }
+void prepare_for_numpy() {
+    // Its import sets these unless they are set, which could move the environment while another
+    // thread reads it.
+    for (const char* name : {"OPENBLAS_MAIN_FREE", "GOTOBLAS_MAIN_FREE"}) setenv(name, "1", 0);
+    // After the import, and after each large product, OpenBLAS spins on every core for 2^28 cycles,
+    // which takes them from the driver and the decoders. 2^20 still spans calls in a row.
+    setenv("OPENBLAS_THREAD_TIMEOUT", "20", 0);
+}
 
 /// The supervisor writes the records, as one more Sink.
 class ChannelSink final : public Sink {
@@ -113,7 +118,8 @@ private:
         JobSetup setup{.endpoints = assignment.endpoints,
                        .reload = {options.watch, assignment.history, assignment.blamed},
                        .saved = SavedFiles(versions_folder()),
-                       .hang_timeout = options.hang_timeout};
+                       .hang_timeout = options.hang_timeout,
+                       .preloads_numpy = assignment.expects_numpy};
         for (const auto& [file, text] : assignment.piped) setup.piped[file] = file_version(text);
         job_.emplace(job, std::move(setup), control_);
         loaded_ = true;
@@ -176,7 +182,7 @@ fs::path versions_folder() { return cache_folder() / "versions"; }
 void work(const JobOptions& job, const WorkerOptions& options, int socket) {
     prctl(PR_SET_NAME, "kernhost"); // Not "exe", after the link that it was started through.
     take_signals();
-    shorten_blas_spinning();
+    prepare_for_numpy();
     fcntl(socket, F_SETFD, FD_CLOEXEC);
     dup2(STDERR_FILENO, STDOUT_FILENO); // A script's print must not land among the records.
     Worker(socket).run(job, options);
