@@ -36,7 +36,8 @@ class StandInGpu:
         """The words of each logged call of a kind.
 
         allocate KIND BYTES; copy FROM TO BYTES; load cubin|ptx ARCHITECTURE;
-        launch NAME THREADS SHARED REGISTERS; register; unregister; call NAME
+        launch NAME THREADS SHARED REGISTERS; register; unregister; call NAME;
+        attribute KERNEL NUMBER VALUE
         """
         lines = self.log.read_text().splitlines() if self.log.exists() else []
         return [tuple(words[1:]) for words in map(str.split, lines) if words[0] == kind]

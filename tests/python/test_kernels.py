@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import kernhost as kh
+from bundles import old_nvrtc
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -184,3 +185,15 @@ def test_files_and_includes(write):
     source.write_text("\n\n__global__ void add(int* a) { *a = nothing; }")
     with pytest.raises(kh.CompileError, match=r"add\.cu:3\b"):
         kh.SourceModule(source)
+
+
+def test_a_launch_never_lowers_the_shared_memory_that_a_kernel_may_have(command, stand_in_gpu):
+    """Another thread may be about to launch it with more."""
+    code = """if True:
+        import kernhost as kh
+        kernels = kh.SourceModule("__global__ void idle() {}")
+        for kilobytes in 16, 80, 60, 80, 90:
+            kernels.idle(threads=1, shared=1000 * kilobytes)
+    """
+    command("python", "-c", code, env=stand_in_gpu.env() | {"KERNHOST_NVRTC": old_nvrtc("12.6")})
+    assert [value for *_, value in stand_in_gpu.calls("attribute")] == ["80000", "90000"]

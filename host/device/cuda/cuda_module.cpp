@@ -2,6 +2,8 @@
 
 #include "device/device_error.hpp"
 
+#include <atomic>
+#include <mutex>
 #include <utility>
 
 namespace kernhost::cuda {
@@ -22,9 +24,10 @@ public:
                      action);
         driver.check(driver.cuFuncGetAttribute(&max_threads_, attribute_max_threads, function_),
                      action);
-        driver.check(
-            driver.cuFuncGetAttribute(&default_shared_, attribute_max_dynamic_shared, function_),
-            action);
+        int shared = 0;
+        driver.check(driver.cuFuncGetAttribute(&shared, attribute_max_dynamic_shared, function_),
+                     action);
+        allowed_shared_ = shared;
     }
 
     [[nodiscard]] unsigned max_threads_per_block() const override {
@@ -40,7 +43,9 @@ public:
 
     void set_attribute(int attribute, int value) const override {
         const auto& driver = module_->driver();
+        const std::scoped_lock lock(tuning_);
         driver.check(driver.cuFuncSetAttribute(function_, attribute, value), "tuning a kernel");
+        if (attribute == attribute_max_dynamic_shared) allowed_shared_ = value;
     }
 
     void prefer_cache(int preference) const override {
@@ -62,14 +67,18 @@ public:
         return result == status::invalid_value ? std::optional(places) : std::nullopt;
     }
 
-    /// More than 48 KB of shared memory has to be asked for.
+    /// More than 48 KB of shared memory has to be asked for. Launches only ever raise the limit,
+    /// since another thread's launch, or a graph, may depend on it.
     [[nodiscard]] FunctionHandle function_for(unsigned shared_bytes) const {
-        if (std::cmp_greater(shared_bytes, default_shared_)) {
-            const auto& driver = module_->driver();
-            driver.check(driver.cuFuncSetAttribute(function_, attribute_max_dynamic_shared,
-                                                   static_cast<int>(shared_bytes)),
-                         formatted("giving a block {} bytes of shared memory", shared_bytes));
-        }
+        const auto fits = [&] { return std::cmp_less_equal(shared_bytes, allowed_shared_.load()); };
+        if (fits()) return function_;
+        const std::scoped_lock lock(tuning_);
+        if (fits()) return function_;
+        const auto& driver = module_->driver();
+        const auto bytes = static_cast<int>(shared_bytes);
+        driver.check(driver.cuFuncSetAttribute(function_, attribute_max_dynamic_shared, bytes),
+                     formatted("giving a block {} bytes of shared memory", bytes));
+        allowed_shared_ = bytes;
         return function_;
     }
 
@@ -77,7 +86,8 @@ private:
     std::shared_ptr<OwnedModule> module_;
     FunctionHandle function_ = nullptr;
     int max_threads_ = 0;
-    int default_shared_ = 0;
+    mutable std::mutex tuning_;
+    mutable std::atomic<int> allowed_shared_ = 0;
 };
 
 class CudaModule final : public Module {
