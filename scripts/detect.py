@@ -18,6 +18,7 @@ import kernhost as kh
 
 kernels = kh.SourceModule(
     r"""
+#include <kernhost/launch.cuh>
 #include "head.cuh"
 
 enum Head { yolox, v5, v8, end2end };
@@ -91,6 +92,7 @@ __device__ float decode_anchor(Anchor<Value> anchor, int row, int head, int2 off
 __global__ void __launch_bounds__(64, 8)
 decode(const void* tensor, HeadShape shape, int head, int rows, int classes, float conf, int2 size,
        int finest_stride, float4* boxes, float* scores, int* class_ids) {
+    kh::start_early();
     const int row = blockIdx.x * blockDim.x + threadIdx.x;
     if (row >= rows) return;
     int anchor = row;

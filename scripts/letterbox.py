@@ -20,6 +20,7 @@ kernels = kh.SourceModule(
     r"""
 #include <cuda_fp16.h>
 #include <kernhost/image.cuh>
+#include <kernhost/launch.cuh>
 
 // A block makes a tile of the tensor. Each of its threads makes two columns of several rows.
 constexpr int TILE_COLUMNS = 2 * ACROSS;
@@ -161,6 +162,7 @@ __device__ __forceinline__ void make_tile(const kh::Image& image, const int4* ta
 __global__ void __launch_bounds__(ACROSS * DOWN, 4)
 letterbox(const kh::Image* images, float* transforms, void* values, bool is_half, int2 size,
           int2 room, int rows, bool scale_up, int fill, int style) {
+    kh::start_early();
     __shared__ int4 taps[TILE_COLUMNS + DOWN * MOST_ROWS];
     const int thread = threadIdx.y * ACROSS + threadIdx.x;
     kh::Image image = images[blockIdx.z];

@@ -15,6 +15,7 @@ _THREADS = 512
 kernels = kh.SourceModule(
     r"""
 #include <kernhost/image.cuh>
+#include <kernhost/launch.cuh>
 #include "geometry.cuh"
 #include "ranking.cuh"
 
@@ -121,6 +122,7 @@ suppress(const kh::Image* images, const float* transforms, const float4* boxes, 
          const int* class_ids, int rows, float conf, float iou, bool agnostic,
          const bool* wanted, int classes, Key* keys, int capacity, float4* out_boxes,
          float* out_scores, int* out_class_ids, int* out_count, int* out_rows) {
+    kh::start_early();
     __shared__ Waiting waiting;
     __shared__ Key few[THREADS];
     __shared__ float4 first_kept[THREADS];  // Spares reading them back at the end.

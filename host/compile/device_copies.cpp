@@ -9,6 +9,8 @@ namespace kernhost {
 namespace {
 
 constexpr const char* kernel_text = R"(
+#include <kernhost/launch.cuh>
+
 struct Axis { long long size, to_stride, from_stride; };
 struct Walk { Axis axes[9]; long long count; int dimensions, unit; };
 
@@ -54,6 +56,7 @@ __device__ void copy_rows(const Span& span, int first, int rows) {
 }
 
 __global__ void copy_spans(Spans spans) {
+    kh::start_early();
     Span span = spans.at[blockIdx.x];
     if ((int)blockIdx.z >= span.repeats) return;
     const long long skipped = span.row_bytes * span.rows * blockIdx.z;
@@ -207,12 +210,12 @@ void DeviceCopies::prepare() {
     if (copy_spans_) return;
     const auto compiled = compiler_.compile(source());
     const auto module = device_->load_module(compiled.image);
-    const auto kernel = [&](std::string_view name) {
-        return module->kernel(
-            std::ranges::find(compiled.kernels, name, &KernelSignature::name)->symbol);
+    const auto signature = [&](std::string_view name) {
+        return std::ranges::find(compiled.kernels, name, &KernelSignature::name);
     };
-    copy_strided_ = kernel("copy_strided");
-    copy_spans_ = kernel("copy_spans");
+    copy_strided_ = module->kernel(signature("copy_strided")->symbol);
+    spans_start_early_ = signature("copy_spans")->starts_early;
+    copy_spans_ = module->kernel(signature("copy_spans")->symbol);
 }
 
 void DeviceCopies::copy(WorkQueue& queue, const Array& destination, const Array& source) {
@@ -261,7 +264,8 @@ void DeviceCopies::gather(WorkQueue& queue, std::span<const Transfer> transfers)
         queue.submit({Launch{.kernel = copy_spans_,
                              .grid = grid,
                              .block = {.x = block_threads},
-                             .arguments = bytes_of(spans)},
+                             .arguments = bytes_of(spans),
+                             .starts_early = spans_start_early_},
                       std::move(operands)});
     }
 }

@@ -37,6 +37,7 @@ private:
     std::mutex mutex_;
     std::shared_ptr<const Kernel> copy_strided_;
     std::shared_ptr<const Kernel> copy_spans_;
+    bool spans_start_early_ = false;
 };
 
 } // namespace kernhost

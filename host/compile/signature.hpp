@@ -38,6 +38,8 @@ struct KernelSignature {
     /// For Module::kernel.
     std::string symbol;
     std::vector<Parameter> parameters;
+    /// It calls kh::start_early(), and was compiled for a GPU on which that does something.
+    bool starts_early = false;
 
     [[nodiscard]] std::size_t argument_bytes() const {
         return parameters.empty() ? 0 : parameters.back().offset + parameters.back().size;

@@ -28,6 +28,8 @@ struct Launch {
     unsigned shared_bytes = 0;
     /// The parameters in order, each at the next multiple of its own alignment.
     std::vector<std::byte> arguments;
+    /// The kernel itself waits for the one before it, so a graph need not.
+    bool starts_early = false;
 };
 
 /// Copies `rows` rows between any two of device and host memory. Pitches matter when rows > 1.

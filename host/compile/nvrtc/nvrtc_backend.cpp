@@ -15,7 +15,7 @@ namespace kernhost {
 namespace {
 
 /// Raise it when a change here gives another module for the same source, NVRTC and headers.
-constexpr int revision = 1;
+constexpr int revision = 2;
 
 /// Tells one build of a file from another without reading it.
 std::string file_identity(const fs::path& path) {

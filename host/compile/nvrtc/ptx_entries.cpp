@@ -34,6 +34,11 @@ Parameter parameter_after(std::size_t end, std::string_view declaration) {
             .offset = (end + alignment - 1) / alignment * alignment};
 }
 
+/// `body` starts at a kernel's opening brace. Its closing one is the first to begin a line.
+bool starts_early(std::string_view body) {
+    return body.substr(0, body.find("\n}")).find("// kh::start_early") != npos;
+}
+
 } // namespace
 
 std::vector<KernelSignature> ptx_entries(std::string_view ptx) {
@@ -50,7 +55,8 @@ std::vector<KernelSignature> ptx_entries(std::string_view ptx) {
         // A kernel whose address is taken is declared before it is defined.
         if (open > close || body == npos || rest[body] == ';') continue;
 
-        KernelSignature kernel{.symbol = std::string(trimmed(rest.substr(0, open)))};
+        KernelSignature kernel{.symbol = std::string(trimmed(rest.substr(0, open))),
+                               .starts_early = starts_early(rest.substr(body))};
         for (const auto& declaration :
              split(trimmed(rest.substr(open + 1, close - open - 1)), ',')) {
             kernel.parameters.push_back(parameter_after(kernel.argument_bytes(), declaration));

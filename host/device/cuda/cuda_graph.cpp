@@ -27,8 +27,14 @@ NodeHandle CudaGraph::add_node(const Command& command, ContextHandle context) {
     NodeHandle node = nullptr;
     Result result = success;
     if (const auto* launch = std::get_if<Launch>(&command)) {
-        result = driver.cuGraphAddKernelNode(&node, graph_.get(), after, after_count,
+        const bool overlaps = launch->starts_early && after != nullptr &&
+                              std::holds_alternative<Launch>(commands_[nodes_.size() - 1]) &&
+                              driver.cuGraphAddDependencies_v2 != nullptr;
+        result = driver.cuGraphAddKernelNode(&node, graph_.get(), after, overlaps ? 0 : after_count,
                                              &DriverLaunch(*launch).params());
+        if (const ProgrammaticEdge edge; overlaps && result == success) {
+            result = driver.cuGraphAddDependencies_v2(graph_.get(), after, &node, &edge, 1);
+        }
     } else if (const auto* copy = std::get_if<Copy>(&command)) {
         const auto side = [&](DevicePtr address, std::size_t pitch) {
             return Copy3DSide{.device = address,

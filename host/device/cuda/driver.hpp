@@ -87,6 +87,23 @@ struct KernelNodeParams {
     void** extra = nullptr;
 };
 
+struct LaunchConfig {
+    Dim3 grid;
+    Dim3 block;
+    unsigned shared_bytes = 0;
+    StreamHandle stream = nullptr;
+    void* attributes = nullptr;
+    unsigned attribute_count = 0;
+};
+
+/// Between kernels: the second may start once all blocks of the first have ended or allowed it.
+struct ProgrammaticEdge {
+    unsigned char from_port = 1;
+    unsigned char to_port = 0;
+    unsigned char type = 1;
+    std::array<unsigned char, 5> reserved{};
+};
+
 struct EglFrame {
     /// CUDA arrays, or addresses if `is_pitched`.
     std::array<void*, 3> planes{};
@@ -181,6 +198,9 @@ struct EglFrame {
 // KERNHOST_CUDA_API names an earlier release.
 #define KH_OPTIONAL_DRIVER_FUNCTIONS(X) \
     X(12040, cuFuncGetParamInfo, FunctionHandle, std::size_t, std::size_t*, std::size_t*) \
+    X(12030, cuGraphAddDependencies_v2, GraphHandle, const NodeHandle*, const NodeHandle*, \
+      const ProgrammaticEdge*, std::size_t) \
+    X(11060, cuLaunchKernelEx, const LaunchConfig*, FunctionHandle, void**, void**) \
     X(4000, cuProfilerStart, void) \
     X(4000, cuProfilerStop, void) \
     X(7000, cuGraphicsEGLRegisterImage, GraphicsHandle*, void*, unsigned) \
