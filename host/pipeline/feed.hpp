@@ -15,6 +15,8 @@ public:
     [[nodiscard]] virtual const SourceSummary& summary() const = 0;
     /// Whether its frames come when they come, so that it cannot wait for another feed to end.
     [[nodiscard]] virtual bool needs_own_reader() const = 0;
+    /// Whether `next` usually begins by sleeping, as it does for a camera.
+    [[nodiscard]] virtual bool is_paced() const { return summary().live; }
 
     /// Empty at the end, or once `stopping` is true.
     virtual std::optional<Frame> next(const std::function<bool()>& stopping) = 0;

@@ -35,6 +35,11 @@ void FrameQueues::add(Queue& queue, Frame frame) {
     has_frames_.notify_one();
 }
 
+void FrameQueues::offer_core() {
+    const std::scoped_lock lock(mutex_);
+    if (turns_.empty()) handover_.offer();
+}
+
 void FrameQueues::end(std::size_t source) {
     const std::scoped_lock lock(mutex_);
     queues_.at(source).ended = true;
@@ -57,7 +62,9 @@ bool FrameQueues::is_worth_waiting(std::span<const std::size_t> cohort) const {
 
 std::vector<Frame> FrameQueues::take(const BatchRules& rules) {
     std::unique_lock lock(mutex_);
-    has_frames_.wait(lock, [&] { return closed_ || !turns_.empty() || open_sources_ == 0; });
+    handover_.during([&] {
+        has_frames_.wait(lock, [&] { return closed_ || !turns_.empty() || open_sources_ == 0; });
+    });
     if (closed_ || turns_.empty()) return {};
     const auto& leader = queues_[turns_.front()].frames;
     const auto cohort = rules.cohort_of(turns_.front());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/core_handover.hpp"
 #include "pipeline/batch_rules.hpp"
 
 #include <condition_variable>
@@ -17,6 +18,8 @@ public:
     /// Makes room by dropping the source's oldest frame, and says whether it did. The frames after
     /// that one, `frame` too, are numbered one lower, so that records have no gaps.
     bool push_live(Frame frame);
+    /// Before a push by a reader that will sleep next: `take` then goes on on that reader's core.
+    void offer_core();
     /// The source will push no more.
     void end(std::size_t source);
     /// Drops what is waiting and whatever comes later.
@@ -47,6 +50,7 @@ private:
 
     mutable std::mutex mutex_;
     std::condition_variable has_frames_;
+    CoreHandover handover_;
     std::vector<Queue> queues_;
     /// The sources that have a frame waiting, the longest unserved first.
     std::deque<std::size_t> turns_;

@@ -129,6 +129,7 @@ private:
             for (auto start = RunTrace::now(); auto frame = feed.next(stopping);
                  start = RunTrace::now()) {
                 trace(Step::read, start, source, frame->index);
+                if (feed.is_paced()) decoded_.offer_core();
                 if (!feed.summary().live) {
                     while (std::ranges::any_of(sinks_, &Sink::is_behind) && !stopping()) {
                         std::this_thread::sleep_for(monitor_interval / 5);

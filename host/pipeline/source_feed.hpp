@@ -31,6 +31,7 @@ public:
 
     [[nodiscard]] const SourceSummary& summary() const override { return summary_; }
     [[nodiscard]] bool needs_own_reader() const override { return summary_.live; }
+    [[nodiscard]] bool is_paced() const override { return summary_.live || options_.realtime; }
     std::optional<Frame> next(const std::function<bool()>& stopping) override;
     void note_drop() override { --next_index_; }
     void interrupt() override;
