@@ -25,11 +25,11 @@ std::string calling_line() {
 
 } // namespace
 
-std::shared_ptr<Stream> submit_launch(const Context& context, WorkQueue queue,
-                                      const py::handle& stream, Operation operation,
-                                      std::string_view kernel) {
+const std::shared_ptr<Stream>& submit_launch(const Context& context, const WorkQueue& queue,
+                                             const py::handle& stream, const Operation& operation,
+                                             std::string_view kernel) {
     if (!context.debug || queue.recording())
-        return submit_to(context.device(), std::move(queue), stream, std::move(operation));
+        return submit_to(context.device(), queue, stream, operation);
 
     // A fault in earlier work, a model's or another library's, must not be laid on this kernel.
     without_gil([&] {
@@ -37,7 +37,7 @@ std::shared_ptr<Stream> submit_launch(const Context& context, WorkQueue queue,
         context.legacy_stream->synchronize();
     });
     try {
-        auto follower = submit_to(context.device(), queue, stream, std::move(operation));
+        const auto& follower = submit_to(context.device(), queue, stream, operation);
         without_gil([&] { follower->synchronize(); });
         return follower;
     } catch (const DeviceError& error) {

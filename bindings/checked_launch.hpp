@@ -6,8 +6,8 @@ namespace kernhost::python {
 
 /// As `submit_to`, for a script's launch of `kernel`. The debug mode waits for it to finish, and a
 /// failure then names the kernel and the line that launched it.
-std::shared_ptr<Stream> submit_launch(const Context& context, WorkQueue queue,
-                                      const py::handle& stream, Operation operation,
-                                      std::string_view kernel);
+const std::shared_ptr<Stream>& submit_launch(const Context& context, const WorkQueue& queue,
+                                             const py::handle& stream, const Operation& operation,
+                                             std::string_view kernel);
 
 } // namespace kernhost::python

@@ -39,6 +39,10 @@ DType to_dtype(const py::handle& dtype) {
 py::object from_dtype(DType dtype) { return py::dtype(dtype.kind + std::to_string(dtype.size)); }
 
 std::int64_t to_integer(const py::handle& value) {
+    if (PyLong_CheckExact(value.ptr())) {
+        const auto* exact = reinterpret_cast<PyLongObject*>(value.ptr());
+        if (PyUnstable_Long_IsCompact(exact) != 0) return PyUnstable_Long_CompactValue(exact);
+    }
     const auto integer = PyNumber_AsSsize_t(value.ptr(), PyExc_OverflowError);
     if (integer == -1 && PyErr_Occurred() != nullptr) throw py::error_already_set();
     return integer;

@@ -12,6 +12,7 @@ template <class Bound> Bound* held_by(const pybind11::handle& value) {
         return PyObject_TypeCheck(value.ptr(), bound->type) != 0 ? value.cast<Bound*>() : nullptr;
     }
     auto* instance = reinterpret_cast<pybind11::detail::instance*>(value.ptr());
+    if (instance->simple_layout) return static_cast<Bound*>(instance->simple_value_holder[0]);
     return instance->get_value_and_holder(bound).template value_ptr<Bound>();
 }
 

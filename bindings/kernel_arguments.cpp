@@ -17,9 +17,9 @@ constexpr std::string_view image_type = "kh::Image";
 class Packer {
 public:
     Packer(const std::shared_ptr<Context>& context, const KernelSignature& signature,
-           std::size_t position, PackedArguments& packed)
+           std::size_t position, PackedArguments& packed, bool borrows)
         : context_(context), signature_(signature), position_(position),
-          parameter_(signature.parameters[position]), packed_(packed) {}
+          parameter_(signature.parameters[position]), packed_(packed), borrows_(borrows) {}
 
     void pack(const py::handle& value) {
         if (parameter_.kind == Parameter::Kind::pointer) {
@@ -117,7 +117,7 @@ private:
             return;
         }
         if (const auto* own = held_by<ScriptArray>(value)) {
-            pack_array(*own);
+            pack_array(*own, borrows_);
             return;
         }
         const auto borrow =
@@ -134,8 +134,9 @@ private:
         }
     }
 
-    void pack_array(const ScriptArray& array) {
-        require_same_device(*context_, *array.context, "an array");
+    /// A borrowed buffer is not counted, which saves two atomic operations.
+    void pack_array(const ScriptArray& array, bool borrowed = false) {
+        if (array.context != context_) require_same_device(*context_, *array.context, "an array");
         if (!accepts_elements(parameter_, array.view.dtype)) {
             refuse(formatted("the array holds {}", array.view.dtype.name()));
         }
@@ -143,9 +144,11 @@ private:
             refuse("the array is read-only; declare it const");
         }
         store(array.view.address);
-        packed_.operands.push_back({array.view.buffer,
-                                    parameter_.points_to_const ? Access::read : Access::write,
-                                    Operand::Form::pointer, parameter_.offset});
+        const auto& buffer = array.view.buffer;
+        packed_.operands.emplace_back(
+            borrowed ? std::shared_ptr<Buffer>(std::shared_ptr<void>(), buffer.get()) : buffer,
+            parameter_.points_to_const ? Access::read : Access::write, Operand::Form::pointer,
+            parameter_.offset);
     }
 
     void pack_image_table(const py::handle& value) {
@@ -187,6 +190,7 @@ private:
     std::size_t position_;
     const Parameter& parameter_;
     PackedArguments& packed_;
+    bool borrows_;
 };
 
 } // namespace
@@ -215,7 +219,7 @@ std::string declaration_of(const KernelSignature& signature) {
     return formatted("{}({})", signature.name, joined(parameters));
 }
 
-PackedArguments blank_arguments(const KernelSignature& signature, std::size_t count) {
+void blank_arguments(const KernelSignature& signature, std::size_t count, PackedArguments& packed) {
     const auto& parameters = signature.parameters;
     if (count != parameters.size()) {
         const bool names_one = count < parameters.size() && !parameters[count].name.empty();
@@ -224,24 +228,23 @@ PackedArguments blank_arguments(const KernelSignature& signature, std::size_t co
         throw py::type_error(formatted("{} takes {} arguments, not {}{}", declaration_of(signature),
                                        parameters.size(), count, missing));
     }
-    PackedArguments packed{.bytes = std::vector<std::byte>(signature.argument_bytes())};
+    packed.bytes.assign(signature.argument_bytes(), std::byte{});
+    packed.operands.clear();
     packed.operands.reserve(count);
-    return packed;
 }
 
 void pack_argument(const std::shared_ptr<Context>& context, const KernelSignature& signature,
                    std::size_t position, const py::handle& value, PackedArguments& packed) {
-    Packer(context, signature, position, packed).pack(value);
+    Packer(context, signature, position, packed, false).pack(value);
 }
 
-PackedArguments pack_arguments(const std::shared_ptr<Context>& context,
-                               const KernelSignature& signature,
-                               std::span<PyObject* const> values) {
-    auto packed = blank_arguments(signature, values.size());
+void pack_arguments(const std::shared_ptr<Context>& context, const KernelSignature& signature,
+                    std::span<PyObject* const> values, PackedArguments& packed) {
+    blank_arguments(signature, values.size(), packed);
+    const bool borrows = current_recording() == nullptr;
     for (std::size_t position = 0; position < values.size(); ++position) {
-        pack_argument(context, signature, position, values[position], packed);
+        Packer(context, signature, position, packed, borrows).pack(values[position]);
     }
-    return packed;
 }
 
 } // namespace kernhost::python

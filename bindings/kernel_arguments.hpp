@@ -9,12 +9,14 @@ struct PackedArguments {
     std::vector<Operand> operands;
 };
 
-/// Converts Python values to the kernel's C types. Raises TypeError naming the parameter.
-PackedArguments pack_arguments(const std::shared_ptr<Context>& context,
-                               const KernelSignature& signature, std::span<PyObject* const> values);
+/// Converts Python values to the kernel's C types, in `packed`. Raises TypeError naming the
+/// parameter. Unless a recording is being made, the operands last only as long as `values` do.
+void pack_arguments(const std::shared_ptr<Context>& context, const KernelSignature& signature,
+                    std::span<PyObject* const> values, PackedArguments& packed);
 
-/// The two steps of `pack_arguments`. The first raises TypeError for a wrong `count`.
-PackedArguments blank_arguments(const KernelSignature& signature, std::size_t count);
+/// The two steps of `pack_arguments`, for operands that last. The first raises TypeError for a
+/// wrong `count`.
+void blank_arguments(const KernelSignature& signature, std::size_t count, PackedArguments& packed);
 void pack_argument(const std::shared_ptr<Context>& context, const KernelSignature& signature,
                    std::size_t position, const py::handle& value, PackedArguments& packed);
 

@@ -20,21 +20,32 @@ struct ScriptKernel {
 
     std::shared_ptr<CompiledSource> source;
     std::size_t index = 0;
-    std::shared_ptr<const Kernel> kernel;
+    /// The last launch, without its operands, so that the next need not allocate.
+    std::unique_ptr<Operation> spare;
 };
 
 void launch(ScriptKernel& self, std::span<PyObject* const> values, const Keywords& keywords) {
-    if (!self.kernel) self.kernel = self.source->kernel(self.index);
+    // Taken out, since another thread may launch this kernel before we are done.
+    auto operation = std::move(self.spare);
+    if (!operation) {
+        Launch fresh{.kernel = self.source->kernel(self.index)};
+        fresh.starts_early = self.signature().starts_early;
+        operation = std::make_unique<Operation>(std::move(fresh));
+    }
+    auto& launch = std::get<Launch>(std::get<Command>(operation->work));
     const auto& context = self.source->context();
-    auto [bytes, operands] = pack_arguments(context, self.signature(), values);
-    const LaunchOptions options(keywords, self.signature().name,
-                                self.kernel->max_threads_per_block());
-    if (options.grid.count() == 0) return;
-    submit_launch(
-        *context, current_queue(*context), options.stream,
-        {Launch{self.kernel, options.grid, options.block, options.shared_bytes, std::move(bytes)},
-         std::move(operands)},
-        self.signature().name);
+    const auto& signature = self.signature();
+
+    PackedArguments packed{std::move(launch.arguments), std::move(operation->operands)};
+    pack_arguments(context, signature, values, packed);
+    launch.arguments = std::move(packed.bytes);
+    operation->operands = std::move(packed.operands);
+    const auto stream = read_launch_options(keywords, signature.name, launch);
+    if (launch.grid.count() > 0) {
+        submit_launch(*context, current_queue(*context), stream, *operation, signature.name);
+    }
+    operation->operands.clear();
+    self.spare = std::move(operation);
 }
 
 std::span<PyObject* const> items_of(PyObject* tuple) {

@@ -10,17 +10,9 @@ struct Keywords {
     PyObject* const* values = nullptr;
 };
 
-/// A launch's keyword arguments.
-struct LaunchOptions {
-    /// Raises TypeError or ValueError for a launch that no GPU would take.
-    LaunchOptions(const Keywords& keywords, std::string_view kernel, unsigned max_threads);
-
-    /// Has no blocks when there is nothing to do.
-    Dim3 grid;
-    Dim3 block;
-    unsigned shared_bytes = 0;
-    /// Null or None for the current stream.
-    py::handle stream;
-};
+/// Sets the launch's sizes from its keyword arguments, and returns `stream=`, which is null or None
+/// for the current stream. The grid has no blocks when there is nothing to do. Raises TypeError or
+/// ValueError for a launch that no GPU would take.
+py::handle read_launch_options(const Keywords& keywords, std::string_view kernel, Launch& launch);
 
 } // namespace kernhost::python

@@ -47,10 +47,10 @@ std::shared_ptr<Context> current_context() {
     return known();
 }
 
-WorkQueue current_queue(const Context& context) {
+const WorkQueue& current_queue(const Context& context) {
     const auto* batch = Scope::batch();
     if (batch != nullptr && &batch->context() == &context) return batch->queue();
-    return WorkQueue(context.default_stream);
+    return context.default_queue;
 }
 
 Recording* current_recording() {

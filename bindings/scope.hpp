@@ -41,7 +41,7 @@ private:
 /// Opens the default device on first use. Needs the GIL.
 std::shared_ptr<Context> current_context();
 /// The running stage's queue, else the context's default stream.
-WorkQueue current_queue(const Context& context);
+const WorkQueue& current_queue(const Context& context);
 /// Null unless a static stage is being recorded.
 Recording* current_recording();
 /// Raises, explaining why, if a static stage is being recorded. `what` is as in "call numpy()".

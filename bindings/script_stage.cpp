@@ -117,7 +117,9 @@ std::unique_ptr<Stage> PythonScriptLoader::load(const ScriptSpec& script) {
 std::string PythonScriptLoader::call(const std::string& function, const std::string& arguments) {
     const py::gil_scoped_acquire gil;
     const Scope scope(&parts_, nullptr);
-    const auto wait = [&] { without_gil([&] { parts_.context->default_stream->synchronize(); }); };
+    const auto wait = [&] {
+        without_gil([&] { parts_.context->default_queue.stream()->synchronize(); });
+    };
     try {
         std::string result =
             py::bytes(py::module_::import("kernhost._calls")

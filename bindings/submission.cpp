@@ -18,8 +18,8 @@ std::uintptr_t foreign_stream_handle(const py::handle& stream) {
     throw py::type_error(formatted("stream= takes a stream, not {}", type_name(stream)));
 }
 
-std::shared_ptr<Stream> submit_to(Device& device, WorkQueue queue, const py::handle& stream,
-                                  Operation operation) {
+const std::shared_ptr<Stream>& submit_to(Device& device, const WorkQueue& queue,
+                                         const py::handle& stream, const Operation& operation) {
     std::shared_ptr<Stream> foreign;
     if (stream && !stream.is_none()) {
         if (const auto* own = held_by<ScriptStream>(stream); own == nullptr) {
@@ -27,12 +27,14 @@ std::shared_ptr<Stream> submit_to(Device& device, WorkQueue queue, const py::han
             forbid_while_recording("launch on another library's stream");
         } else if (own->stream != queue.stream()) {
             forbid_while_recording("launch on a stream other than frame.stream");
-            queue = WorkQueue(own->stream);
+            const py::gil_scoped_release released;
+            run_operation(own->stream, operation);
+            return own->stream;
         }
     }
     const py::gil_scoped_release released;
     if (!foreign) {
-        queue.submit(std::move(operation));
+        queue.submit(operation);
         return queue.stream();
     }
     // Our stream stands in for it in the buffers' records, which it might not outlive.

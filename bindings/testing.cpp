@@ -18,7 +18,7 @@ namespace {
 /// A frame that belongs to no pipeline, for kh.Frame.from_numpy.
 struct LoneFrame {
     LoneFrame(Context& context, Frame frame)
-        : lane(context.resources, context.default_stream),
+        : lane(context.resources, context.default_queue.stream()),
           batch(context, lane, {std::move(frame)}) {}
 
     Lane lane;

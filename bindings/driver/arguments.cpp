@@ -166,7 +166,8 @@ private:
 
 CallArguments pack_call(Session& session, const KernelSignature& signature,
                         std::span<PyObject* const> values, Scalars scalars) {
-    CallArguments call{.packed = blank_arguments(signature, values.size())};
+    CallArguments call;
+    blank_arguments(signature, values.size(), call.packed);
     for (std::size_t position = 0; position < values.size(); ++position) {
         CallPacker(session, signature, position, call).pack(values[position], scalars);
     }

@@ -98,9 +98,8 @@ void copy(std::string_view routine, const py::tuple& to, const py::tuple& from,
                              destination.pitch(), source.pitch()}};
     destination.prepare(row_bytes, rows, operation.operands);
     source.prepare(row_bytes, rows, operation.operands);
-    const auto used = session.attempt(routine, [&] {
-        return submit_to(session.device(), session.queue(), stream, std::move(operation));
-    });
+    const auto used = session.attempt(
+        routine, [&] { return submit_to(session.device(), session.queue(), stream, operation); });
     if (wait) session.attempt_blocking(routine, [&] { used->synchronize(); });
 }
 
@@ -119,9 +118,8 @@ void fill(std::string_view routine, const py::tuple& to, std::uint32_t value, un
     Operation operation{
         Fill{destination.address(), row_bytes, value, value_bytes, rows, destination.pitch()}};
     destination.prepare(row_bytes, rows, operation.operands);
-    session.attempt(routine, [&] {
-        submit_to(session.device(), session.queue(), stream, std::move(operation));
-    });
+    session.attempt(routine,
+                    [&] { submit_to(session.device(), session.queue(), stream, operation); });
 }
 
 } // namespace

@@ -161,13 +161,13 @@ private:
         const auto block = checked_block(request);
         auto [packed, handlers] = pack_call(owner, signature, values, scalars);
         for (const auto& handler : handlers) handler.attr("pre_call")(request.stream);
-        Operation operation{
+        const Operation operation{
             Launch{kernel_, request.grid, block, request.shared_bytes, std::move(packed.bytes)},
             std::move(packed.operands)};
         const auto submit = [&] {
             owner.note_launch(name_);
-            return submit_launch(*owner.context(), owner.queue(), request.stream,
-                                 std::move(operation), *name_);
+            return submit_launch(*owner.context(), owner.queue(), request.stream, operation,
+                                 *name_);
         };
         py::object seconds = py::none();
         if (request.timed) {

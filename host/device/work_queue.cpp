@@ -2,9 +2,9 @@
 
 namespace kernhost {
 
-void WorkQueue::submit(Operation operation) {
+void WorkQueue::submit(const Operation& operation) const {
     if (recording_ != nullptr) {
-        recording_->push_back(std::move(operation));
+        recording_->push_back(operation);
     } else {
         run_operation(stream_, operation);
     }

@@ -44,7 +44,7 @@ public:
     /// Null goes back to running operations.
     void record_into(std::vector<Operation>* recording) { recording_ = recording; }
 
-    void submit(Operation operation);
+    void submit(const Operation& operation) const;
 
 private:
     std::shared_ptr<Stream> stream_;

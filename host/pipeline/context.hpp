@@ -22,7 +22,7 @@ struct Context : Immovable {
     Compiler compiler;
     DeviceCopies copies;
     /// For work outside any stage.
-    std::shared_ptr<Stream> default_stream;
+    WorkQueue default_queue;
     /// CUDA's legacy default stream, which torch and CuPy use unless told otherwise.
     std::shared_ptr<Stream> legacy_stream;
     DeferredReleases deferred_releases;

@@ -175,7 +175,7 @@ std::vector<Array> PipelineModel::run(Batch& batch, std::span<const Array> input
                                    written = parts_of(outputs, output_shapes, Access::write)] {
             runner.run(read, written);
         });
-        batch.queue().submit(std::move(operation));
+        batch.queue().submit(operation);
     }
     return outputs;
 }

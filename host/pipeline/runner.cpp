@@ -93,7 +93,7 @@ private:
         }
         // A fault shows first in whichever call comes next, and then in all of them.
         try {
-            std::ignore = versions_.running()->context().default_stream->idle();
+            std::ignore = versions_.running()->context().default_queue.stream()->idle();
         } catch (const Error& fault) {
             if (!faulted_.exchange(true)) control_.report(Fault{fault.what()});
         }
