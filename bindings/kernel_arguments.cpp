@@ -74,13 +74,17 @@ private:
         if (size == 8) narrow(number);
     }
 
-    void pack_integer(const py::handle& value, DType dtype, std::size_t at) {
+    [[nodiscard]] py::object as_int(const py::handle& value) const {
         auto integer = py::reinterpret_steal<py::object>(PyNumber_Index(value.ptr()));
-        if (!integer) {
-            PyErr_Clear();
-            if (type_name(value) != "bool") refuse_type(value); // NumPy's has no __index__.
-            integer = py::int_(PyObject_IsTrue(value.ptr()));
-        }
+        if (integer) return integer;
+        PyErr_Clear();
+        if (type_name(value) != "bool") refuse_type(value); // NumPy's has no __index__.
+        return py::int_(PyObject_IsTrue(value.ptr()));
+    }
+
+    void pack_integer(const py::handle& value, DType dtype, std::size_t at) {
+        const auto converted = PyLong_Check(value.ptr()) ? py::object() : as_int(value);
+        const py::handle integer = converted ? converted.ptr() : value.ptr();
         const auto bits = dtype.kind == 'b' ? 1 : 8 * dtype.size;
         std::uint64_t stored = 0;
         bool fits = false;
