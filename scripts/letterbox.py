@@ -13,7 +13,7 @@ import kernhost as kh
 
 _USUAL_STRIDE = 32
 _BLOCK = (64, 4)
-_MOST_ROWS_FOR_A_THREAD = 16
+_MOST_ROWS_FOR_A_THREAD = 8
 _BLOCKS_FOR_A_PROCESSOR = 4
 
 kernels = kh.SourceModule(
@@ -145,18 +145,39 @@ __device__ __forceinline__ void make_tile(const kh::Image& image, const int4* ta
     const size_t plane = (size_t)pitch * tensor.size.y;
     char* at = tensor.values + 3 * plane * blockIdx.z + (size_t)(top + threadIdx.y) * pitch +
                x * value_bytes;
+    const int4* row_taps = taps + TILE_COLUMNS;
+    const int end = min(rows, tensor.size.y - top);
+    int y = threadIdx.y;
+    const auto has_picture = [&](int row) { return row < end && !is_padding(row_taps[row]); };
+    const auto put = [&](Pair values) {
+        tensor.store(at, plane, values, x + 1 < tensor.size.x);
+        at += DOWN * pitch;
+        y += DOWN;
+    };
+    const auto put_pixels = [&](int3 a, int3 b) {
+        put(values_of(is_padding(left) ? grey : a, is_padding(right) ? grey : b, style));
+    };
+
+    const Pair padding = values_of(grey, grey, style);
+    const bool is_beside = is_padding(left) && is_padding(right);
 #pragma unroll 1
-    for (int y = threadIdx.y; y < min(rows, tensor.size.y - top); y += DOWN, at += DOWN * pitch) {
-        const int4 row = taps[TILE_COLUMNS + y];
-        int3 a = grey, b = grey;
-        if (!is_padding(row) && !(is_padding(left) && is_padding(right))) {
-            a = sample<BLENDS>(image, left, row);
-            b = sample<BLENDS>(image, right, row);
-            if (is_padding(left)) a = grey;
-            if (is_padding(right)) b = grey;
-        }
-        tensor.store(at, plane, values_of(a, b, style), x + 1 < tensor.size.x);
+    while (y < end && (is_beside || !has_picture(y))) put(padding);
+    // With few loads for a pixel, it takes two rows' to keep the memory busy.
+#pragma unroll 1
+    while (!BLENDS && has_picture(y + DOWN)) {
+        const int4 upper = row_taps[y], lower = row_taps[y + DOWN];
+        const int3 a = sample<false>(image, left, upper), b = sample<false>(image, right, upper);
+        const int3 c = sample<false>(image, left, lower), d = sample<false>(image, right, lower);
+        put_pixels(a, b);
+        put_pixels(c, d);
     }
+#pragma unroll 1
+    while (has_picture(y)) {
+        const int4 row = row_taps[y];
+        put_pixels(sample<BLENDS>(image, left, row), sample<BLENDS>(image, right, row));
+    }
+#pragma unroll 1
+    while (y < end) put(padding);
 }
 
 __global__ void __launch_bounds__(ACROSS * DOWN, 4)

@@ -12,8 +12,16 @@ namespace detail {
 // Integer arithmetic with 16 fraction bits, so that both devices give the same levels.
 constexpr int one = 1 << 16;
 
+// Rounds down, so callers add a half.
 __device__ __forceinline__ unsigned char to_level(int scaled) {
-    return (unsigned char)min(max((scaled + one / 2) >> 16, 0), 255);
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 12
+    int level; // One instruction for both ends, which the compiler does not find by itself.
+    asm("min.relu.s32 %0, %1, 255;" : "=r"(level) : "r"(scaled >> 16));
+    __builtin_assume(level >= 0 && level <= 255);
+    return (unsigned char)level;
+#else
+    return (unsigned char)min(max(scaled >> 16, 0), 255);
+#endif
 }
 
 // A coefficient for each Color, from its BT.601 and BT.709 values and its limited-range gain.
@@ -28,13 +36,16 @@ __device__ __forceinline__ int black_level(Color color) {
 }
 
 __device__ __forceinline__ uchar3 yuv_to_rgb(Color color, int y, int u, int v) {
-    const int luma = (y - black_level(color)) * KH_COEFFICIENT(color, 1.0, 1.0, 255.0 / 219);
+    const int gain = KH_COEFFICIENT(color, 1.0, 1.0, 255.0 / 219);
+    const int v_red = KH_COEFFICIENT(color, 1.402, 1.5748, 255.0 / 224);
+    const int u_green = -KH_COEFFICIENT(color, 0.344136, 0.187324, 255.0 / 224);
+    const int v_green = -KH_COEFFICIENT(color, 0.714136, 0.468124, 255.0 / 224);
+    const int u_blue = KH_COEFFICIENT(color, 1.772, 1.8556, 255.0 / 224);
+    const int luma = y * gain + (one / 2 - black_level(color) * gain);
     u -= 128;
     v -= 128;
-    return make_uchar3(to_level(luma + v * KH_COEFFICIENT(color, 1.402, 1.5748, 255.0 / 224)),
-                       to_level(luma - u * KH_COEFFICIENT(color, 0.344136, 0.187324, 255.0 / 224) -
-                                v * KH_COEFFICIENT(color, 0.714136, 0.468124, 255.0 / 224)),
-                       to_level(luma + u * KH_COEFFICIENT(color, 1.772, 1.8556, 255.0 / 224)));
+    return make_uchar3(to_level(luma + v * v_red), to_level(luma + u * u_green + v * v_green),
+                       to_level(luma + u * u_blue));
 }
 
 __device__ __forceinline__ uchar3 rgb_to_yuv(Color color, uchar3 c) {
@@ -45,8 +56,9 @@ __device__ __forceinline__ uchar3 rgb_to_yuv(Color color, uchar3 c) {
                   (c.z - c.y) * KH_COEFFICIENT(color, 0.331264, 0.385428, 224.0 / 255);
     const int v = (c.x - c.y) * KH_COEFFICIENT(color, 0.418688, 0.454153, 224.0 / 255) +
                   (c.x - c.z) * KH_COEFFICIENT(color, 0.081312, 0.045847, 224.0 / 255);
-    return make_uchar3(to_level(y + black_level(color) * one), to_level(u + 128 * one),
-                       to_level(v + 128 * one));
+    const int neutral = 128 * one + one / 2;
+    return make_uchar3(to_level(y + black_level(color) * one + one / 2), to_level(u + neutral),
+                       to_level(v + neutral));
 }
 
 #undef KH_COEFFICIENT
@@ -73,7 +85,7 @@ struct Image {
         if (format == gray) return make_uchar3(row[x], row[x], row[x]);
         if (format == kh::rgb) return make_uchar3(row[3 * x], row[3 * x + 1], row[3 * x + 2]);
         if (format == bgr) return make_uchar3(row[3 * x + 2], row[3 * x + 1], row[3 * x]);
-        return detail::yuv_to_rgb(color, row[x], *u_sample(x, y), *v_sample(x, y));
+        return detail::yuv_to_rgb(color, *at(0, x, y), *u_sample(x, y), *v_sample(x, y));
     }
 
     // Pixels that share chroma take it from the top left one, so that threads never race on it.
@@ -95,18 +107,19 @@ struct Image {
     }
 
 private:
+    __device__ __forceinline__ unsigned char* at(int plane, int x, int y) const {
+        return planes[plane] + x + (long long)y * pitches[plane];
+    }
     __device__ __forceinline__ int chroma_shift_x() const { return format != yuv444p; }
     __device__ __forceinline__ int chroma_shift_y() const {
         return format == nv12 || format == yuv420p;
     }
     __device__ __forceinline__ unsigned char* u_sample(int x, int y) const {
-        return planes[1] + (long long)(y >> chroma_shift_y()) * pitches[1] +
-               (format == nv12 ? x & ~1 : x >> chroma_shift_x());
+        return at(1, format == nv12 ? x & ~1 : x >> chroma_shift_x(), y >> chroma_shift_y());
     }
     __device__ __forceinline__ unsigned char* v_sample(int x, int y) const {
         if (format == nv12) return u_sample(x, y) + 1;
-        return planes[2] + (long long)(y >> chroma_shift_y()) * pitches[2] +
-               (x >> chroma_shift_x());
+        return at(2, x >> chroma_shift_x(), y >> chroma_shift_y());
     }
 };
 
