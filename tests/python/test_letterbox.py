@@ -57,6 +57,16 @@ def test_a_batch_may_mix_sizes_and_formats():
             check(result, frame.to_rgb(), 64, 64)
 
 
+@pytest.mark.parametrize("frames", [1, 8])  # More frames make taller tiles.
+@pytest.mark.parametrize(("size", "dtype"), [(640, "float16"), (333, "float32")])
+def test_video_equals_opencv_at_whole_and_other_scales(frames, size, dtype):
+    runner = kh.testing.Runner("letterbox", {"size": size, "dtype": dtype})
+    for shape in (1080, 1920), (1920, 1074), (6, 1920), (936, 1664), (222, 200):
+        frame = kh.Frame.from_numpy(yuv_planes(noise(*shape), "nv12"), "nv12", "bt709-limited")
+        for result in runner.run_batch([frame] * frames):
+            check(result, frame.to_rgb(), size, size)
+
+
 def test_fill_and_no_enlarging():
     picture = noise(2, 4)
     result = kh.testing.Runner("letterbox", {"size": 8, "fill": 0, "scale_up": False}).run(picture)
