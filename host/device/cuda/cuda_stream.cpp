@@ -113,7 +113,7 @@ public:
 private:
     void enqueue(const Driver& driver, const Launch& launch) {
         const DriverLaunch prepared(launch);
-        const auto& [function, grid, block, shared_bytes, parameters, extra] = prepared.params();
+        auto [function, grid, block, shared_bytes, parameters, extra] = prepared.params();
         const LaunchConfig config{launch.grid, launch.block, shared_bytes, handle_};
         // The newer call is the quicker by about 0.1 us.
         driver.check(driver.cuLaunchKernelEx != nullptr
