@@ -109,7 +109,7 @@ void Nvdec::attach(AVCodecContext& codec) {
     codec.thread_count = 1;
     // Hands over the mapped surface itself, which saves FFmpeg's copy before ours.
     codec.hwaccel_flags |= AV_HWACCEL_FLAG_UNSAFE_OUTPUT;
-    // For streams that reorder more frames than they declare.
+    // For streams that reorder more frames than they declare, or have one held back by us.
     codec.extra_hw_frames = 2;
 }
 

@@ -2,6 +2,9 @@
 
 #include "core/error.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace kernhost {
 
 void PacketDecoder::require_support(const AVCodecParameters& parameters) {
@@ -13,7 +16,8 @@ void PacketDecoder::require_support(const AVCodecParameters& parameters) {
 
 PacketDecoder::PacketDecoder(const AVCodecParameters& parameters, AVRational time_base, Aim aim,
                              std::unique_ptr<Nvdec> nvdec)
-    : nvdec_(std::move(nvdec)) {
+    : nvdec_(std::move(nvdec)),
+      may_work_ahead_(nvdec_ && aim == Aim::throughput && parameters.codec_id == AV_CODEC_ID_H264) {
     require_support(parameters);
     const auto* decoder = avcodec_find_decoder(parameters.codec_id);
     codec_ = ffmpeg::make_codec(decoder);
@@ -31,6 +35,12 @@ PacketDecoder::PacketDecoder(const AVCodecParameters& parameters, AVRational tim
 }
 
 void PacketDecoder::send(const AVPacket* packet) {
+    // With a frame held back, NVDEC decodes the next while we copy this one. A frame that has no
+    // time of its own would take that of the wrong packet.
+    if (std::exchange(may_work_ahead_, false) && packet != nullptr &&
+        packet->pts != AV_NOPTS_VALUE) {
+        codec_->has_b_frames = std::max(codec_->has_b_frames, 1);
+    }
     note(avcodec_send_packet(codec_.get(), packet));
 }
 

@@ -26,6 +26,8 @@ private:
     std::unique_ptr<Nvdec> nvdec_;
     ffmpeg::CodecPtr codec_;
     ffmpeg::FramePtr frame_ = ffmpeg::make_frame();
+    /// Until the first packet settles it.
+    bool may_work_ahead_;
     bool met_damage_ = false;
 };
 

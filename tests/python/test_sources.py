@@ -120,8 +120,9 @@ def test_cropping_on_every_side_is_honoured(decode: Command) -> None:
     assert patch_error(frames[2], patches(2)[10:-4, 6:-2], margin=1) <= 2
 
 
-def test_size_and_format_may_change_with_no_frame_lost(decode: Command) -> None:
-    result, frames = decode(CLIPS / "h264_changing.h264")
+@pytest.mark.parametrize("clip", ["h264_changing.h264", "h264_changing.ts"])
+def test_size_and_format_may_change_with_no_frame_lost(decode: Command, clip: str) -> None:
+    result, frames = decode(CLIPS / clip)
     sizes = [(192, 160)] * 3 + [(256, 144)] * 3 + [(192, 160)] * 3
     formats = [record["meta"]["format"] for record in result.records]
     assert formats == ["nv12"] * 6 + ["yuv444p"] * 3
