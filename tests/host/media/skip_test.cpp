@@ -44,8 +44,8 @@ TEST_CASE("the frames after a skip are those of an unbroken read, in every conta
             check_skips(clips() / name, resources);
         }
         for (const auto* name :
-             {"h264_late_start.ts", "h264_changing.h264", "h264_444.mp4", "hevc.mp4", "vp9.webm",
-              "mjpeg.avi", "mjpeg_422.mjpeg", "mpeg4.avi"}) {
+             {"h264_late_start.ts", "h264_changing.h264", "h264_changing.ts", "h264_444.mp4",
+              "hevc.mp4", "vp9.webm", "mjpeg.avi", "mjpeg_422.mjpeg", "mpeg4.avi"}) {
             check_skips(clips() / name, resources, 4);
         }
     });
