@@ -100,7 +100,10 @@ public:
     [[nodiscard]] double seconds() const { return took_.count(); }
 
     [[nodiscard]] std::string record(std::size_t frame) const {
-        return make_result(handle_->get().frames().at(frame)).record;
+        const auto& finished = handle_->get().frames().at(frame);
+        auto result = begin_result(finished);
+        finish_result(result, finished);
+        return result.record;
     }
 
     [[nodiscard]] std::size_t source_number(const std::string& name) {

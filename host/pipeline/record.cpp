@@ -44,7 +44,7 @@ std::string error_json(const FrameError& error) {
 
 } // namespace
 
-FrameResult make_result(const Frame& frame) {
+FrameResult begin_result(const Frame& frame) {
     FrameResult result{.source = frame.source->number,
                        .index = frame.index,
                        .time = frame.time,
@@ -66,6 +66,11 @@ FrameResult make_result(const Frame& frame) {
     }
     out += formatted(R"(,"width":{},"height":{},"detections":[)", frame.image.layout.width,
                      frame.image.layout.height);
+    return result;
+}
+
+void finish_result(FrameResult& result, const Frame& frame) {
+    auto& out = result.record;
     result.detection_count = append_detections(out, frame);
     out += R"(],"meta":)" + meta_of(frame);
     if (!frame.skipped.empty()) {
@@ -75,7 +80,6 @@ FrameResult make_result(const Frame& frame) {
     }
     if (frame.error) out += R"(,"error":)" + error_json(*frame.error);
     out += '}';
-    return result;
 }
 
 } // namespace kernhost

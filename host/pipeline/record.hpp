@@ -5,7 +5,9 @@
 
 namespace kernhost {
 
-/// Writes the frame's record. All its device work must have finished.
-FrameResult make_result(const Frame& frame);
+/// Writes as much of the frame's record as does not depend on its device work.
+FrameResult begin_result(const Frame& frame);
+/// Writes the rest. All its device work must have finished.
+void finish_result(FrameResult& result, const Frame& frame);
 
 } // namespace kernhost

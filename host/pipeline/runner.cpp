@@ -220,15 +220,17 @@ private:
         while (auto next = in_flight_.pop()) {
             auto& [pipeline, lane, batch] = *next;
             const auto start = RunTrace::now();
+            // While the device works, which also brings the code for the rest into the caches.
+            std::ranges::transform(batch->frames(), std::back_inserter(results), begin_result);
             {
                 const auto task = watch(*batch, "a kernel");
                 Pipeline::wait(*batch);
             }
             any_finished_ = true;
             note_times(*pipeline, *batch, lane, start);
-            for (const auto& frame : batch->frames()) {
+            for (auto result = results.begin(); const auto& frame : batch->frames()) {
                 if (frame.pushed) frame.pushed->give_back();
-                results.push_back(make_result(frame));
+                finish_result(*result++, frame);
             }
             batch.reset();
             pipeline.reset();
