@@ -13,7 +13,7 @@ import kernhost as kh
 
 _USUAL_STRIDE = 32
 _BLOCK = (64, 4)
-_MOST_ROWS_FOR_A_THREAD = 8
+_MOST_ROWS_FOR_A_THREAD = 16
 _BLOCKS_FOR_A_PROCESSOR = 4
 
 kernels = kh.SourceModule(
@@ -24,6 +24,19 @@ kernels = kh.SourceModule(
 
 // A block makes a tile of the tensor. Each of its threads makes two columns of several rows.
 constexpr int TILE_COLUMNS = 2 * ACROSS;
+
+// A tile's rows come in bands of DOWN, whose tops are `stride` apart.
+struct Bands {
+    int top, stride, end;
+};
+
+// Tall tiles take bands in turn, so that each has the same share of picture and padding.
+__device__ Bands bands_for(int rows, int height) {
+    const bool is_tall = rows > 4 * DOWN;
+    const int top = blockIdx.y * (is_tall ? DOWN : rows);
+    const int stride = is_tall ? gridDim.y * DOWN : DOWN;
+    return {top, stride, min(top + rows / DOWN * stride, height)};
+}
 
 // A tap says where one column or row of the tensor comes from: two source positions in x and y,
 // and their weights out of 2048 in z and w. Padding has no weight.
@@ -65,14 +78,29 @@ __device__ int3 row_share(const kh::Image& image, int4 column, int y, int weight
                      weight * ((a.z * column.z + b.z * column.w) >> 4) >> 16);
 }
 
-template <bool BLENDS> __device__ int3 sample(const kh::Image& image, int4 column, int4 row) {
+template <bool BLENDS>
+__device__ int3 sample(const kh::Image& image, int4 column, int4 row, int fill) {
     if (!BLENDS) {
         const uchar3 only = image.rgb(column.x, row.x);
-        return make_int3(only.x, only.y, only.z);
+        return is_padding(column) ? make_int3(fill, fill, fill) : make_int3(only.x, only.y, only.z);
     }
     const int3 a = row_share(image, column, row.x, row.z);
     const int3 b = row_share(image, column, row.y, row.w);
-    return make_int3((a.x + b.x + 2) >> 2, (a.y + b.y + 2) >> 2, (a.z + b.z + 2) >> 2);
+    const int start = is_padding(column) ? 4 * fill : 2;  // Padding's shares are zero.
+    return make_int3((a.x + b.x + start) >> 2, (a.y + b.y + start) >> 2, (a.z + b.z + start) >> 2);
+}
+
+// Asks for a later row of video while this one is worked on. Neighbours share the job: luma or
+// chroma, of the upper or the lower source row.
+template <bool BLENDS> __device__ void prefetch(const kh::Image& image, int x, const int4* row) {
+#ifndef __KERNHOST_CPU__
+    if (image.format != kh::nv12) return;
+    const int is_chroma = threadIdx.x & 1, is_lower = BLENDS && (threadIdx.x & 2);
+    const unsigned char* plane = is_chroma ? image.planes[1] : image.planes[0];
+    const int pitch = is_chroma ? image.pitches[1] : image.pitches[0];
+    const int y = ((const int*)row)[is_lower] >> is_chroma;
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(plane + x + (long long)y * pitch));
+#endif
 }
 
 // Equal to level / 255.f for each of the 256 levels, at a fraction of a division's cost.
@@ -135,49 +163,57 @@ struct Tensor {
 };
 
 template <bool BLENDS>
-__device__ __forceinline__ void make_tile(const kh::Image& image, const int4* taps, int rows,
+__device__ __forceinline__ void make_tile(const kh::Image& image, const int4* taps, Bands bands,
                                           Tensor tensor, int fill, int style) {
-    const int x = blockIdx.x * TILE_COLUMNS + 2 * threadIdx.x, top = blockIdx.y * rows;
+    const int x = blockIdx.x * TILE_COLUMNS + 2 * threadIdx.x;
     if (x >= tensor.size.x) return;
     const int4 left = taps[2 * threadIdx.x], right = taps[2 * threadIdx.x + 1];
-    const int3 grey = make_int3(fill, fill, fill);
+    const int4* row = taps + TILE_COLUMNS + threadIdx.y;
+    int y = bands.top + threadIdx.y;
     const int value_bytes = tensor.is_half ? 2 : 4, pitch = tensor.size.x * value_bytes;
     const size_t plane = (size_t)pitch * tensor.size.y;
-    char* at = tensor.values + 3 * plane * blockIdx.z + (size_t)(top + threadIdx.y) * pitch +
-               x * value_bytes;
-    const int4* row_taps = taps + TILE_COLUMNS;
-    const int end = min(rows, tensor.size.y - top);
-    int y = threadIdx.y;
-    const auto has_picture = [&](int row) { return row < end && !is_padding(row_taps[row]); };
+    char* at = tensor.values + 3 * plane * blockIdx.z + (size_t)y * pitch + x * value_bytes;
+
+    // These count this thread's rows from its next one.
+    const auto has_row = [&](int ahead) { return y + ahead * bands.stride < bands.end; };
+    const auto has_picture = [&](int ahead) {
+        return has_row(ahead) && !is_padding(row[ahead * DOWN]);
+    };
+    const auto ask_for = [&](int ahead) {
+        if (has_row(ahead)) prefetch<BLENDS>(image, left.x, row + ahead * DOWN);
+    };
+    const auto pixel = [&](int4 column, int ahead) {
+        return sample<BLENDS>(image, column, row[ahead * DOWN], fill);
+    };
     const auto put = [&](Pair values) {
         tensor.store(at, plane, values, x + 1 < tensor.size.x);
-        at += DOWN * pitch;
-        y += DOWN;
-    };
-    const auto put_pixels = [&](int3 a, int3 b) {
-        put(values_of(is_padding(left) ? grey : a, is_padding(right) ? grey : b, style));
+        at += (size_t)bands.stride * pitch;
+        y += bands.stride;
+        row += DOWN;
     };
 
+    const int3 grey = make_int3(fill, fill, fill);
     const Pair padding = values_of(grey, grey, style);
     const bool is_beside = is_padding(left) && is_padding(right);
 #pragma unroll 1
-    while (y < end && (is_beside || !has_picture(y))) put(padding);
+    while (has_row(0) && (is_beside || !has_picture(0))) put(padding);
+    ask_for(1);
     // With few loads for a pixel, it takes two rows' to keep the memory busy.
 #pragma unroll 1
-    while (!BLENDS && has_picture(y + DOWN)) {
-        const int4 upper = row_taps[y], lower = row_taps[y + DOWN];
-        const int3 a = sample<false>(image, left, upper), b = sample<false>(image, right, upper);
-        const int3 c = sample<false>(image, left, lower), d = sample<false>(image, right, lower);
-        put_pixels(a, b);
-        put_pixels(c, d);
+    while (!BLENDS && has_picture(1)) {
+        ask_for(2);
+        ask_for(3);
+        const int3 a = pixel(left, 0), b = pixel(right, 0), c = pixel(left, 1), d = pixel(right, 1);
+        put(values_of(a, b, style));
+        put(values_of(c, d, style));
     }
 #pragma unroll 1
-    while (has_picture(y)) {
-        const int4 row = row_taps[y];
-        put_pixels(sample<BLENDS>(image, left, row), sample<BLENDS>(image, right, row));
+    while (has_picture(0)) {
+        ask_for(2);
+        put(values_of(pixel(left, 0), pixel(right, 0), style));
     }
 #pragma unroll 1
-    while (y < end) put(padding);
+    while (has_row(0)) put(padding);
 }
 
 __global__ void __launch_bounds__(ACROSS * DOWN, 4)
@@ -187,12 +223,13 @@ letterbox(const kh::Image* images, float* transforms, void* values, bool is_half
     __shared__ int4 taps[TILE_COLUMNS + DOWN * MOST_ROWS];
     const int thread = threadIdx.y * ACROSS + threadIdx.x;
     kh::Image image = images[blockIdx.z];
+    const Bands bands = bands_for(rows, size.y);
     int4 tap = make_int4(0, 0, 0, 0);
     if (thread < TILE_COLUMNS + rows) {
         const bool top_left = style != ultralytics;
         const Fit fit = fit_for(image.width, image.height, size, room, top_left, scale_up);
-        const int x = blockIdx.x * TILE_COLUMNS + thread;
-        const int y = blockIdx.y * rows + thread - TILE_COLUMNS;
+        const int x = blockIdx.x * TILE_COLUMNS + thread, row = thread - TILE_COLUMNS;
+        const int y = bands.top + row / DOWN * bands.stride + row % DOWN;
         taps[thread] = tap = thread < TILE_COLUMNS
             ? tap_for(x - fit.left, fit.width, image.width, true)
             : tap_for(y - fit.top, fit.height, image.height, false);
@@ -206,10 +243,10 @@ letterbox(const kh::Image* images, float* transforms, void* values, bool is_half
     const bool blends = __syncthreads_or(tap.w != 0);
 
     const Tensor tensor = {(char*)values, is_half, size};
-    if (image.format != kh::nv12) return make_tile<true>(image, taps, rows, tensor, fill, style);
+    if (image.format != kh::nv12) return make_tile<true>(image, taps, bands, tensor, fill, style);
     image.format = kh::nv12;  // Now a constant, so that video's loads need no branches.
-    if (blends) make_tile<true>(image, taps, rows, tensor, fill, style);
-    else make_tile<false>(image, taps, rows, tensor, fill, style);
+    if (blends) make_tile<true>(image, taps, bands, tensor, fill, style);
+    else make_tile<false>(image, taps, bands, tensor, fill, style);
 }
 """,
     options=[
@@ -287,11 +324,12 @@ def letterbox(
     tensor = batch.array(target.array, (3, height, width), target.dtype)
     transforms = batch.array("transform", (2, 3), np.float32)
 
-    # Taller tiles spread the cost of their taps, as long as there are enough to fill the device.
+    # Taller tiles spread the cost of their taps, as long as they fill the device in every wave.
     across = math.ceil(width / (2 * _BLOCK[0]))
     enough = _BLOCKS_FOR_A_PROCESSOR * kh.device().processors
     for_a_thread = math.ceil(frames * across * height / _BLOCK[1] / enough)
-    rows = _BLOCK[1] * min(for_a_thread, _MOST_ROWS_FOR_A_THREAD)
+    waves = math.ceil(for_a_thread / _MOST_ROWS_FOR_A_THREAD)
+    rows = _BLOCK[1] * math.ceil(for_a_thread / waves)
     kernels.letterbox(batch.images, transforms, tensor, target.dtype == "float16", (width, height),
                       target.size, rows, scale_up, fill, _STYLE_NUMBERS.get(target.style, 0),
                       grid=(across, math.ceil(height / rows), frames), block=_BLOCK)  # fmt: skip

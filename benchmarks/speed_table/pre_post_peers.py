@@ -110,7 +110,8 @@ def with_cupy(inputs: Inputs, batch: int) -> Contender:
     """The shipped kernels, launched by CuPy with everything else prepared, and one copy back."""
     import cupy
 
-    letterbox = shipped_kernel("letterbox", "letterbox", "-DACROSS=64", "-DDOWN=4", "-DMOST_ROWS=8")
+    tiles = ("-DACROSS=64", "-DDOWN=4", "-DMOST_ROWS=16")
+    letterbox = shipped_kernel("letterbox", "letterbox", *tiles)
     decode = shipped_kernel("detect", "decode")
     suppress = shipped_kernel("nms", "suppress", "-DTHREADS=512")
 
@@ -132,7 +133,8 @@ def with_cupy(inputs: Inputs, batch: int) -> Contender:
         return np.int32(values).view(f"V{4 * len(values)}")  # type: ignore[arg-type]
 
     i32, no, null, size = np.int32, np.bool_(False), np.uint64(0), struct(SIDE, SIDE)
-    rows, conf = 8 if batch == 1 else 32, np.float32(0.25)
+    rows, conf = 8 if batch == 1 else 52, np.float32(0.25)
+    letterbox_grid = (SIDE // 128, math.ceil(SIDE / rows), batch)
     to_letterbox = (transforms, cupy.asarray(tensors), np.bool_(True), size, size, i32(rows),
                     np.bool_(True), i32(114), i32(0))  # fmt: skip
     to_decode = (struct(0, ANCHORS, 4 + CLASSES, 1, 1, 4 + CLASSES), i32(2), i32(ANCHORS),
@@ -141,7 +143,7 @@ def with_cupy(inputs: Inputs, batch: int) -> Contender:
                    null, i32(0), keys, i32(MOST_BOXES), *columns, null)  # fmt: skip
 
     def work(turn: int) -> None:
-        letterbox((SIDE // 128, SIDE // rows, batch), (64, 4), (tables[turn], *to_letterbox))
+        letterbox(letterbox_grid, (64, 4), (tables[turn], *to_letterbox))
         decode((math.ceil(ANCHORS / 64), 1, batch), (64,), (heads[turn], *to_decode))
         suppress((batch,), (512,), (tables[turn], *to_suppress))
         results.get(out=on_host)

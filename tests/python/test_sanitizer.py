@@ -21,6 +21,11 @@ for dtype in "float32", "float16":
         for _ in range(2):
             results = runner.run_batch(frames, {"output0": heads.astype(dtype)})
             assert all(result.detections for result in results)
+
+# Tiles that are tall enough to prefetch, with blending and without.
+wide = [random.integers(0, 256, shape, np.uint8) for shape in [(701, 999), (351, 500, 2)]]
+videos = [frames[0], kh.Frame.from_numpy(wide, "nv12")]
+kh.testing.Runner("letterbox", {"size": 999}).run_batch(videos)
 print("exercised")
 """
 
