@@ -15,6 +15,11 @@ _USUAL_STRIDE = 32
 _BLOCK = (64, 4)
 _MOST_ROWS_FOR_A_THREAD = 16
 _BLOCKS_FOR_A_PROCESSOR = 4
+_OPTIONS = [
+    f"-DACROSS={_BLOCK[0]}",
+    f"-DDOWN={_BLOCK[1]}",
+    f"-DMOST_ROWS={_MOST_ROWS_FOR_A_THREAD}",
+]
 
 kernels = kh.SourceModule(
     r"""
@@ -249,11 +254,7 @@ letterbox(const kh::Image* images, float* transforms, void* values, bool is_half
     else make_tile<false>(image, taps, bands, tensor, fill, style);
 }
 """,
-    options=[
-        f"-DACROSS={_BLOCK[0]}",
-        f"-DDOWN={_BLOCK[1]}",
-        f"-DMOST_ROWS={_MOST_ROWS_FOR_A_THREAD}",
-    ],
+    options=_OPTIONS,
 )
 
 _STYLE_NUMBERS = {"yolox": 1, "yolox_legacy": 2}
@@ -305,6 +306,17 @@ def least_padded(batch: kh.Batch, target: Target, scale_up: bool) -> yolo_heads.
     return width, height
 
 
+def _tiles(frames: int, width: int, height: int) -> tuple[int, tuple[int, int, int]]:
+    """The rows of a tile, and the grid of tiles."""
+    # Taller tiles spread the cost of their taps, as long as they fill the device in every wave.
+    across = math.ceil(width / (2 * _BLOCK[0]))
+    enough = _BLOCKS_FOR_A_PROCESSOR * kh.device().processors
+    for_a_thread = math.ceil(frames * across * height / _BLOCK[1] / enough)
+    waves = math.ceil(for_a_thread / _MOST_ROWS_FOR_A_THREAD)
+    rows = _BLOCK[1] * math.ceil(for_a_thread / waves)
+    return rows, (across, math.ceil(height / rows), frames)
+
+
 @kh.stage(static=True, batch=True)
 def letterbox(
     batch: kh.Batch,
@@ -320,16 +332,9 @@ def letterbox(
     """Ultralytics' style is centred RGB from 0 to 1; YOLOX's is top-left BGR from 0 to 255."""
     target: Target = batch.setup
     width, height = least_padded(batch, target, scale_up) if rect else target.size
-    frames = len(batch)
     tensor = batch.array(target.array, (3, height, width), target.dtype)
     transforms = batch.array("transform", (2, 3), np.float32)
-
-    # Taller tiles spread the cost of their taps, as long as they fill the device in every wave.
-    across = math.ceil(width / (2 * _BLOCK[0]))
-    enough = _BLOCKS_FOR_A_PROCESSOR * kh.device().processors
-    for_a_thread = math.ceil(frames * across * height / _BLOCK[1] / enough)
-    waves = math.ceil(for_a_thread / _MOST_ROWS_FOR_A_THREAD)
-    rows = _BLOCK[1] * math.ceil(for_a_thread / waves)
+    rows, grid = _tiles(len(batch), width, height)
     kernels.letterbox(batch.images, transforms, tensor, target.dtype == "float16", (width, height),
                       target.size, rows, scale_up, fill, _STYLE_NUMBERS.get(target.style, 0),
-                      grid=(across, math.ceil(height / rows), frames), block=_BLOCK)  # fmt: skip
+                      grid=grid, block=_BLOCK)  # fmt: skip

@@ -1,7 +1,10 @@
 """Pre- and post-processing as one would write it without kernhost."""
 
 import ast
+import importlib
 import math
+import sys
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -94,6 +97,12 @@ def with_cvcuda(inputs: Inputs, batch: int) -> Contender:
     return lambda number: timed(lambda: work(pictures[number % len(pictures)]))[0]
 
 
+def shipped_script(name: str) -> ModuleType:
+    if (folder := str(ROOT / "scripts")) not in sys.path:
+        sys.path.append(folder)
+    return importlib.import_module(name)
+
+
 def shipped_kernel(script: str, name: str, *options: str) -> Any:
     import cupy
 
@@ -110,10 +119,10 @@ def with_cupy(inputs: Inputs, batch: int) -> Contender:
     """The shipped kernels, launched by CuPy with everything else prepared, and one copy back."""
     import cupy
 
-    tiles = ("-DACROSS=64", "-DDOWN=4", "-DMOST_ROWS=16")
-    letterbox = shipped_kernel("letterbox", "letterbox", *tiles)
+    tiling, threads = shipped_script("letterbox"), shipped_script("nms")._THREADS
+    letterbox = shipped_kernel("letterbox", "letterbox", *tiling._OPTIONS)
     decode = shipped_kernel("detect", "decode")
-    suppress = shipped_kernel("nms", "suppress", "-DTHREADS=512")
+    suppress = shipped_kernel("nms", "suppress", f"-DTHREADS={threads}")
 
     width, height = inputs.width, inputs.height
     images = np.zeros(FRAMES, [("planes", "u8", 3), ("rest", "i4", 8)])
@@ -133,8 +142,8 @@ def with_cupy(inputs: Inputs, batch: int) -> Contender:
         return np.int32(values).view(f"V{4 * len(values)}")  # type: ignore[arg-type]
 
     i32, no, null, size = np.int32, np.bool_(False), np.uint64(0), struct(SIDE, SIDE)
-    rows, conf = 8 if batch == 1 else 52, np.float32(0.25)
-    letterbox_grid = (SIDE // 128, math.ceil(SIDE / rows), batch)
+    rows, letterbox_grid = tiling._tiles(batch, SIDE, SIDE)
+    conf = np.float32(0.25)
     to_letterbox = (transforms, cupy.asarray(tensors), np.bool_(True), size, size, i32(rows),
                     np.bool_(True), i32(114), i32(0))  # fmt: skip
     to_decode = (struct(0, ANCHORS, 4 + CLASSES, 1, 1, 4 + CLASSES), i32(2), i32(ANCHORS),
@@ -143,9 +152,9 @@ def with_cupy(inputs: Inputs, batch: int) -> Contender:
                    null, i32(0), keys, i32(MOST_BOXES), *columns, null)  # fmt: skip
 
     def work(turn: int) -> None:
-        letterbox(letterbox_grid, (64, 4), (tables[turn], *to_letterbox))
+        letterbox(letterbox_grid, tiling._BLOCK, (tables[turn], *to_letterbox))
         decode((math.ceil(ANCHORS / 64), 1, batch), (64,), (heads[turn], *to_decode))
-        suppress((batch,), (512,), (tables[turn], *to_suppress))
+        suppress((batch,), (threads,), (tables[turn], *to_suppress))
         results.get(out=on_host)
 
     def run_round(number: int) -> float:
