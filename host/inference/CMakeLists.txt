@@ -2,6 +2,10 @@ add_component(inference kernhost_compile)
 target_include_directories(kernhost_inference SYSTEM PRIVATE
                            "${KERNHOST_TOOLCHAIN}/include/onnxruntime/core/session")
 
+# Every weight passes through these loops at each start, and -O2 does not vectorise them.
+set_source_files_properties(graph/elements.cpp graph/fold_arithmetic.cpp graph/fold_layers.cpp
+                            PROPERTIES COMPILE_OPTIONS -O3)
+
 set(adapter_folder "${CMAKE_CURRENT_SOURCE_DIR}/tensorrt/adapter")
 embed_folder(kernhost_inference tensorrt_adapter_sources "${adapter_folder}")
 

@@ -3,7 +3,6 @@
 #include "compile/module_format.hpp"
 #include "core/hash.hpp"
 #include "inference/tensorrt/engine_file.hpp"
-#include "inference/tensorrt/onnx_outline.hpp"
 #include "media/orientation.hpp"
 #include "outputs/mqtt/spool.hpp"
 #include "payload/archive.hpp"
@@ -49,12 +48,6 @@ void read_spool(const std::string& bytes) {
     require(spool.size() == 0, "the spool keeps entries that it does not give");
 }
 
-/// A length-prefixed field of a protobuf message, of under 128 bytes.
-std::string field(int number, const std::string& bytes) {
-    return std::string{static_cast<char>((number << 3) | 2), static_cast<char>(bytes.size())} +
-           bytes;
-}
-
 } // namespace
 
 FuzzTarget payloads() {
@@ -86,20 +79,12 @@ FuzzTarget cache_entries() {
 }
 
 FuzzTarget model_metadata() {
-    const auto shape = field(2, field(1, "\x08\x03") + field(1, field(2, "batch")));
-    const auto tensor = field(1, "x") + field(2, field(1, "\x08\x01" + shape));
-    const auto weights = field(8, "w") + field(13, field(1, "location") + field(2, "w.bin"));
-    const auto graph = field(1, field(4, "QuantizeLinear")) + field(5, weights) +
-                       field(11, tensor) + field(12, tensor);
     const auto json = R"({"names": {"0": "a"}, "imgsz": [640, 640], "args": {"nms": true}})"s;
     const auto run = [](const std::string& bytes) {
-        accepts([&] { std::ignore = tensorrt::OnnxOutline(bytes); });
         const tensorrt::EngineFile engine(std::make_shared<std::string>(bytes));
         tensorrt::metadata_prefix(engine.metadata);
     };
-    return {{field(7, graph) + field(14, field(1, "names") + field(2, "{0: 'a'}")),
-             std::string{static_cast<char>(json.size()), 0, 0, 0} + json + "plan"},
-            run};
+    return {{std::string{static_cast<char>(json.size()), 0, 0, 0} + json + "plan"}, run};
 }
 
 FuzzTarget pictures_exif() {

@@ -47,15 +47,6 @@ private:
     std::jthread reporter_;
 };
 
-OnnxOutline outline_of(const ModelRequest& request) {
-    try {
-        return OnnxOutline(*request.bytes);
-    } catch (const Error& error) {
-        throw InputError("{}: is not an ONNX model that can be loaded: {}", request.file.string(),
-                         std::string_view(error.what()));
-    }
-}
-
 bool is_free(std::int64_t size) { return size < 0; }
 
 std::string ranges_text(std::span<const abi::InputRange> ranges) {
@@ -103,7 +94,8 @@ void keep(const fs::path& file, std::string_view bytes) {
 } // namespace
 
 EngineBuilder::EngineBuilder(Platform platform, ModelRequest request)
-    : platform_(std::move(platform)), request_(std::move(request)), outline_(outline_of(request_)) {
+    : platform_(std::move(platform)), request_(std::move(request)),
+      outline_(graph::OnnxFile(request_.file, request_.bytes)) {
     Hasher hash;
     hash.add(*request_.bytes);
     for (const auto& name : outline_.weight_files) {

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "inference/model.hpp"
-
-#include <set>
+#include "inference/graph/onnx_file.hpp"
 
 namespace kernhost::tensorrt {
 
@@ -10,8 +8,8 @@ namespace kernhost::tensorrt {
 /// because an engine that is already built should cost neither the builder's memory nor ONNX
 /// Runtime's.
 struct OnnxOutline {
-    /// Throws Error if the bytes are no such model, or a tensor is not of numbers.
-    explicit OnnxOutline(std::string_view bytes);
+    /// Throws InputError if an input or an output has a type that TensorRT lacks.
+    explicit OnnxOutline(const graph::OnnxFile& file);
 
     ModelInfo info;
     bool has_half_precision = false;
