@@ -69,6 +69,12 @@ void set_handler(Handler handler) {
     std::swap(diversion().handler, handler);
 }
 
+bool has_handler() {
+    if (inside_handler) return true;
+    const std::shared_lock lock(diversion().mutex);
+    return static_cast<bool>(diversion().handler);
+}
+
 void set_level(Level level) { logger().set_level(to_spdlog(level)); }
 
 bool enabled(Level level) { return logger().should_log(to_spdlog(level)); }

@@ -13,5 +13,6 @@ using Handler = std::function<void(Level level, std::string_view message)>;
 /// earlier handler has returned from its last call when this returns, so a handler cannot call
 /// it: that throws Error. What a handler logs itself, or throws on, goes to stderr.
 void set_handler(Handler handler);
+bool has_handler();
 
 } // namespace kernhost::log

@@ -1,6 +1,7 @@
 #include "app/supervisor/progress.hpp"
 
 #include "core/log.hpp"
+#include "core/progress_bar.hpp"
 
 #include <cstdio>
 
@@ -27,7 +28,7 @@ void Progress::write(const FrameResult& result) {
     latest_ = Clock::now();
     if (show_bar_ && latest_ - drawn_ >= redraw_interval) {
         drawn_ = latest_;
-        draw_bar();
+        if (!terminal_shows_another_bar()) draw_bar();
     }
 }
 
