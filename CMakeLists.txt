@@ -18,8 +18,8 @@ include(cmake/dependencies.cmake)
 include(cmake/components.cmake)
 
 # In dependency order: each may use only those before it.
-foreach(folder host/core host/device host/compile host/media host/inference host/pipeline
-               host/outputs bindings host/app host/payload)
+foreach(folder host/core host/payload host/device host/compile host/media host/inference
+               host/pipeline host/outputs bindings host/app)
   add_subdirectory(${folder})
 endforeach()
 

@@ -1,7 +1,8 @@
 #include "bindings/scope.hpp"
 #include "bindings/topics.hpp"
 #include "compile/cpu/system_compiler.hpp"
-#include "compile/nvrtc/nvrtc_choice.hpp"
+#include "compile/nvrtc/nvrtc_toolchains.hpp"
+#include "core/cache_folder.hpp"
 #include "core/elf_dependencies.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "device/cuda/driver.hpp"
@@ -40,9 +41,12 @@ py::tuple gpu(const LibrarySearch& libraries) {
 py::tuple nvrtc(const LibrarySearch& libraries, int architecture, int driver_version) {
     const DeviceInfo device{
         .kind = DeviceKind::cuda, .architecture = architecture, .driver_version = driver_version};
-    const auto [library, target] = choose_nvrtc(installed_nvrtcs(libraries, device), device);
+    NvrtcToolchains toolchains(device, libraries,
+                               CarriedNvrtc::in(process().settings.layout, cache_folder()));
+    const auto& chosen = toolchains.first_for({});
+    const auto& [library, target] = chosen.nvrtc;
     return py::make_tuple(path_text(library.path()), library.abilities().version,
-                          target.architecture, target.cubin);
+                          target.architecture, target.cubin, chosen.is_carried);
 }
 
 py::tuple onnx_runtime(const LibrarySearch& libraries, bool on_gpu) {

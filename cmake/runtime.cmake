@@ -7,6 +7,7 @@ set(runtime_folders
     bindings/python=SITE)
 
 file(GLOB runtime_inputs CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/cmake/runtime/*.py")
+list(APPEND runtime_inputs "${PROJECT_SOURCE_DIR}/cmake/nvrtc.txt")
 foreach(entry ${runtime_folders})
   string(REGEX REPLACE "=.*" "" folder "${entry}")
   file(GLOB_RECURSE files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*")

@@ -7,46 +7,114 @@ import py_compile
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import nvrtc
 from elf import BuildError, ElfTools
 from portability import check_portable
 from third_party import SITE_PACKAGES, ThirdParty
 from trees import compile_bytecode, copy_tree, mirror
 
 SIZE_LIMIT = 45_000_000
+SIZE_LIMIT_WITH_NVRTC = 90_000_000
 SLOW_LEVEL = "19"
+# This takes ten seconds of one core. A slower level would hold up every cold build.
+NVRTC_LEVEL = "12"
 FAST_LEVEL = "6"
 SOURCE = Path(__file__).resolve().parents[2]
+PACKING_INPUTS = ("cmake/runtime/trees.py", "host/payload/archive.hpp", "host/payload/pack.cpp")
 # Besides the toolchain and the libraries, whose folders are named after their recipes.
 THIRD_PARTY_INPUTS = (
     "cmake/runtime/elf.py",
     "cmake/runtime/glibc_floor.py",
     "cmake/runtime/third_party.py",
-    "cmake/runtime/trees.py",
-    "host/payload/archive.hpp",
-    "host/payload/pack.cpp",
+    *PACKING_INPUTS,
 )
+NVRTC_INPUTS = ("cmake/nvrtc.txt", "cmake/runtime/nvrtc.py", *PACKING_INPUTS)
+
+
+def pack(packer: Path, tree: Path, level: str) -> Path:
+    archive = tree.with_suffix(".archive")
+    subprocess.run([packer, "archive", archive, tree, level], check=True)
+    return archive
+
+
+def made_once(
+    stem: Path, settings: str, inputs: Iterable[str], fill: Callable[[Path], None]
+) -> Path:
+    """A folder in the cache that every clone shares, named after all that it is made from."""
+    key = hashlib.sha256(settings.encode())
+    for name in inputs:
+        key.update((SOURCE / name).read_bytes())
+    folder = stem.with_name(f"{stem.name}-{key.hexdigest()[:12]}")
+    if folder.exists():
+        return folder
+    with stem.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            print(f"Packing {folder} (once)", flush=True)
+            partial = stem.with_suffix(".partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            fill(partial)
+            partial.rename(folder)
+    return folder
 
 
 def cached_third_party(third_party: ThirdParty, packer: Path, cache: Path) -> Path:
-    """A folder with `tree` and `archive`, made once: compressing it well takes a minute."""
-    key = hashlib.sha256(str(third_party).replace(str(cache), "").encode())
-    key.update(SLOW_LEVEL.encode())
-    for name in THIRD_PARTY_INPUTS:
-        key.update((SOURCE / name).read_bytes())
-    folder = cache / f"third-party-{key.hexdigest()[:12]}"
-    with (cache / "third-party.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not folder.exists():
-            print(f"Packing Python and the libraries in {folder} (once)", flush=True)
-            partial = cache / "third-party.partial"
-            shutil.rmtree(partial, ignore_errors=True)
-            third_party.lay_out(partial / "tree")
-            command = [packer, "archive", partial / "archive", partial / "tree", SLOW_LEVEL]
-            subprocess.run([str(word) for word in command], check=True)
-            partial.rename(folder)
-    return folder
+    """Has the trees `libraries` and `onnxruntime`, and an archive of each."""
+
+    def fill(folder: Path) -> None:
+        third_party.lay_out(folder / "libraries")
+        third_party.lay_out_onnxruntime(folder / "onnxruntime")
+        third_party.elf.check_self_contained(
+            folder / "onnxruntime", folder / "libraries/bundled/lib"
+        )
+        for name in ("libraries", "onnxruntime"):
+            pack(packer, folder / name, SLOW_LEVEL)
+
+    settings = str(third_party).replace(str(cache), "") + SLOW_LEVEL
+    return made_once(cache / "third-party", settings, THIRD_PARTY_INPUTS, fill)
+
+
+def cached_nvrtc(elf: ElfTools, packer: Path, cache: Path) -> Path:
+    """Has the trees `nvrtc-terms` and `installed` for the runtime, and the first one's archive."""
+
+    def fill(folder: Path) -> None:
+        nvrtc.lay_out(folder / "nvrtc", folder / "nvrtc-terms")
+        check_portable(elf, folder / "nvrtc", like=packer)
+        pack(packer, folder / "nvrtc-terms", FAST_LEVEL)
+        (folder / "installed/lib").mkdir(parents=True)
+        pack(packer, folder / "nvrtc", NVRTC_LEVEL).rename(folder / "installed/lib/nvrtc.archive")
+        shutil.rmtree(folder / "nvrtc")
+
+    return made_once(cache / "nvrtc", NVRTC_LEVEL + FAST_LEVEL, NVRTC_INPUTS, fill)
+
+
+def labelled(packer: Path, work: Path, archive: Path, name: str, when: str) -> list[Path]:
+    """See host/payload/pieces.hpp."""
+    label = work / f"{archive.stem}.label"
+    subprocess.run([packer, "label", label, archive, name, when], check=True)
+    return [label, archive]
+
+
+def keep_pieces(file: Path, pieces: list[Path], folder: Path) -> None:
+    """Joined in order of name they are the file, and the large ones seldom change."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for number, piece in enumerate(pieces):
+        link_or_copy(piece, folder / f"{number:02}-{piece.name}")
+    with file.open("rb") as whole:
+        whole.seek(sum(piece.stat().st_size for piece in pieces))
+        (folder / f"{len(pieces):02}-trailer").write_bytes(whole.read())
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    try:
+        target.hardlink_to(source)
+    except OSError:
+        shutil.copyfile(source, target)
 
 
 def lay_out_own_part(options: argparse.Namespace, elf: ElfTools, root: Path) -> None:
@@ -65,27 +133,39 @@ def assemble(options: argparse.Namespace) -> None:
     third_party = ThirdParty(
         options.toolchain, options.libraries, options.ffmpeg, options.from_source, elf
     )
-    cached = cached_third_party(third_party, options.packer, options.cache)
+    packer = options.packer
+    cached = cached_third_party(third_party, packer, options.cache)
 
     work = options.build / "packing"
     shutil.rmtree(work, ignore_errors=True)
-    lay_out_own_part(options, elf, work / "tree")
-    elf.check_self_contained(work / "tree", cached / "tree/bundled/lib")
+    lay_out_own_part(options, elf, work / "own")
+    elf.check_self_contained(work / "own", cached / "libraries/bundled/lib")
     elf.install(options.launcher, work / "launcher", None)
     if needed := elf.needed(work / "launcher"):
         raise BuildError(f"the launcher may need only glibc, but needs {', '.join(needed)}")
 
-    for tree in (cached / "tree", work):
+    for tree in (cached, work):
         check_portable(elf, tree, like=work / "launcher")
 
+    trees = [cached / "libraries", cached / "onnxruntime", work / "own"]
+    pieces = [work / "launcher", cached / "libraries.archive"]
+    pieces += labelled(packer, work, cached / "onnxruntime.archive", "onnxruntime", "at-start")
+    limit = SIZE_LIMIT
+    if not options.from_source:  # A Jetson has NVRTC in JetPack.
+        compiler = cached_nvrtc(elf, packer, options.cache)
+        trees += [compiler / "nvrtc-terms", compiler / "installed"]
+        pieces += labelled(packer, work, compiler / "nvrtc-terms.archive", "nvrtc", "at-start")
+        libraries = compiler / "installed/lib/nvrtc.archive"
+        pieces += labelled(packer, work, libraries, "nvrtc", "on-demand")
+        limit = SIZE_LIMIT_WITH_NVRTC
+    pieces.append(pack(packer, work / "own", FAST_LEVEL))
+
     file = work / "kernhost"
-    archives = [cached / "archive", work / "archive"]
-    subprocess.run([options.packer, "archive", archives[1], work / "tree", FAST_LEVEL], check=True)
-    subprocess.run([options.packer, "join", file, work / "launcher", *archives], check=True)
-    size = file.stat().st_size
-    if size > SIZE_LIMIT:
-        raise BuildError(f"the file has {size:,} bytes, over the limit of {SIZE_LIMIT:,}")
-    mirror([cached / "tree", work / "tree"], options.build / "runtime")
+    subprocess.run([packer, "join", file, *pieces], check=True)
+    if (size := file.stat().st_size) > limit:
+        raise BuildError(f"the file has {size:,} bytes, over the limit of {limit:,}")
+    keep_pieces(file, pieces, options.build / "pieces")
+    mirror(trees, options.build / "runtime")
     file.chmod(0o755)
     file.replace(options.output)
 

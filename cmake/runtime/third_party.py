@@ -94,6 +94,16 @@ class ThirdParty:
         compile_bytecode(bundled / STANDARD_LIBRARY, root, COMPILED_ON_FIRST_USE)
         self.elf.check_self_contained(root, bundled / "lib")
 
+    def lay_out_onnxruntime(self, root: Path) -> None:
+        """It is kept apart from the rest, since an app may leave it out."""
+        package = self.libraries / "wheels/onnxruntime/onnxruntime"
+        (library,) = package.glob("capi/libonnxruntime.so.*")
+        library = copy_file(library, root / "bundled/lib/libonnxruntime.so.1")
+        lower_glibc_floor(library)
+        self.elf.set_rpath(library, "$ORIGIN")
+        for name in ("LICENSE", "ThirdPartyNotices.txt"):
+            copy_file(package / name, root / "share/licenses/onnxruntime" / name)
+
     def _add_python(self, bundled: Path) -> None:
         library = bundled / STANDARD_LIBRARY
         copy_tree(self.libraries / STANDARD_LIBRARY, library, UNWANTED_MODULES)
@@ -113,11 +123,6 @@ class ThirdParty:
 
     def _add_libraries(self, bundled: Path) -> None:
         folder = bundled / "lib"
-        (onnxruntime,) = self.libraries.glob("wheels/onnxruntime/*/capi/libonnxruntime.so.*")
-        onnxruntime = copy_file(onnxruntime, folder / "libonnxruntime.so.1")
-        lower_glibc_floor(onnxruntime)
-        self.elf.set_rpath(onnxruntime, "$ORIGIN")
-
         wanted = [f"lib{PYTHON}.so.1.0", "libstdc++.so.6", "libgcc_s.so.1", "libmosquitto.so.1"]
         for part in ("avformat", "avcodec", "swscale", "avutil"):
             wanted += self.elf.dynamic_entries(self.ffmpeg / f"lib/lib{part}.so", "SONAME")
@@ -141,13 +146,11 @@ class ThirdParty:
         index = [
             "Python packages keep their licences in their .dist-info folders.\n",
             "ffmpeg: LGPL-2.1-or-later, unmodified, as shared libraries; source at ffmpeg.org",
-            "onnxruntime: MIT",
+            "onnxruntime: MIT; an app may leave it out",
+            "nvrtc: NVIDIA's own licence, not open source; for x86-64 only, and an app may lack it",
             "mosquitto: the unmodified client, as a shared library; source at mosquitto.org",
         ]
         copy_file(self.ffmpeg / "COPYING.LGPLv2.1", folder / "ffmpeg/COPYING.LGPLv2.1")
-        for name in ("LICENSE", "ThirdPartyNotices.txt"):
-            source = self.libraries / "wheels/onnxruntime/onnxruntime" / name
-            copy_file(source, folder / "onnxruntime" / name)
         for name in ("libgcc", "libstdcxx"):
             copy_tree(self.toolchain / "share/licenses/libstdc++", folder / name)
 

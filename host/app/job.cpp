@@ -3,12 +3,11 @@
 #include "core/cache_folder.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/own_runtime.hpp"
 #include "device/open_device.hpp"
 #include "pipeline/application/application.hpp"
 #include "pipeline/locations.hpp"
 #include "pipeline/pipeline_file.hpp"
-
-#include <dlfcn.h>
 
 #include <algorithm>
 #include <fstream>
@@ -21,11 +20,7 @@ constexpr double gpu_hang_seconds = 5;
 constexpr double cpu_hang_seconds = 10;
 
 RuntimeLayout runtime_round_this_library() {
-    Dl_info self{};
-    if (dladdr(reinterpret_cast<void*>(&runtime_round_this_library), &self) == 0) {
-        throw Error("cannot tell where libkernhost.so was loaded from");
-    }
-    const RuntimeLayout layout{fs::canonical(self.dli_fname).parent_path().parent_path()};
+    auto layout = own_runtime();
     if (!fs::exists(layout.python_home())) {
         throw Error("{} is missing: libkernhost.so must stay in its runtime folder",
                     layout.python_home().string());

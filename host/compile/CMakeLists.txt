@@ -1,4 +1,4 @@
-add_component(compile kernhost_device)
+add_component(compile kernhost_device kernhost_payload)
 embed_folder(kernhost_compile shipped_kernel_headers "${CMAKE_CURRENT_SOURCE_DIR}/headers")
 embed_folder(kernhost_compile nvrtc_stand_ins "${CMAKE_CURRENT_SOURCE_DIR}/nvrtc/headers")
 embed_folder(kernhost_compile cpu_runtime_headers "${CMAKE_CURRENT_SOURCE_DIR}/cpu/runtime")

@@ -10,14 +10,16 @@
 #include "core/error.hpp"
 #include "core/hang_detector.hpp"
 #include "core/hash.hpp"
+#include "core/own_runtime.hpp"
 #include "device/debug_mode.hpp"
 
 namespace kernhost {
 namespace {
 
-std::unique_ptr<CompilerBackend> backend_for(const DeviceInfo& target, LibrarySearch libraries) {
+std::unique_ptr<CompilerBackend> backend_for(const DeviceInfo& target, LibrarySearch libraries,
+                                             const fs::path& cache) {
     if (target.kind == DeviceKind::cpu) return make_cpu_backend();
-    return make_nvrtc_backend(target, std::move(libraries));
+    return make_nvrtc_backend(target, std::move(libraries), CarriedNvrtc::in(own_runtime(), cache));
 }
 
 } // namespace
@@ -29,7 +31,7 @@ struct Compiler::Parts {
 };
 
 Compiler::Compiler(const DeviceInfo& target, LibrarySearch libraries, const fs::path& cache)
-    : Compiler(backend_for(target, std::move(libraries)), cache) {
+    : Compiler(backend_for(target, std::move(libraries), cache), cache) {
     // The debug mode's modules for the cpu device are made differently.
     const bool needs_checks = target.kind == DeviceKind::cpu && debug_mode();
     if (const auto app = running_app(); app && !needs_checks) {

@@ -1,6 +1,7 @@
 #include "payload/runtime_store.hpp"
 
 #include "payload/archive.hpp"
+#include "payload/pieces.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -92,9 +93,17 @@ bool means_full(const std::error_code& cause) {
     return cause.value() == ENOSPC || cause.value() == EDQUOT;
 }
 
-void publish(const Part& part, const fs::path& root) {
+using Pieces = std::vector<Piece>;
+
+Pieces pieces_for_start(const Part& part) {
+    auto pieces = pieces_of(part.archive);
+    std::erase_if(pieces, [](const Piece& piece) { return piece.when == Unpacking::on_demand; });
+    return pieces;
+}
+
+void publish(const Pieces& pieces, const fs::path& root) {
     const ScratchFolder scratch(root.parent_path());
-    unpack_archive(part.archive, scratch.path());
+    for (const auto& piece : pieces) unpack_archive(piece.archive, scratch.path());
     const auto use = create_lock_file(scratch.path() / use_file);
     // Without this, a power cut could leave the folder's name on disk but not its contents.
     if (syncfs(use.get()) != 0 && (errno == ENOSPC || errno == EDQUOT)) throw_errno();
@@ -105,7 +114,7 @@ void publish(const Part& part, const fs::path& root) {
     }
 }
 
-HeldRuntime unpack_once(const Part& part, const fs::path& root) {
+HeldRuntime unpack_once(const Pieces& pieces, const fs::path& root) {
     const auto store = root.parent_path();
     if (mkdir(store.c_str(), S_IRWXU) == 0) {
         chmod(store.c_str(), S_IRWXU);
@@ -117,11 +126,11 @@ HeldRuntime unpack_once(const Part& part, const fs::path& root) {
     if (auto unpacked_meanwhile = hold_runtime(root)) return std::move(*unpacked_meanwhile);
     if (alone) make_room(store, kept_runtimes - 1);
     try {
-        publish(part, root);
+        publish(pieces, root);
     } catch (const std::system_error& failure) {
         if (!alone || !means_full(failure.code())) throw;
         make_room(store, 0); // An update must not fail for the sake of the versions before it.
-        publish(part, root);
+        publish(pieces, root);
     }
     auto held = hold_runtime(root);
     if (!held) throw InputError("{} is incomplete; delete that folder", root.string());
@@ -155,18 +164,18 @@ void require_executable(const fs::path& cache) {
 }
 
 /// With room to spare for folders and bytecode, in round hundreds.
-std::uint64_t megabytes_needed(const SingleFile& file) {
-    const auto bytes =
-        unpacked_size(file.runtime().archive) + unpacked_size(file.app().value_or(Part{}).archive);
+std::uint64_t megabytes_needed(const Pieces& pieces) {
+    std::uint64_t bytes = 0;
+    for (const auto& piece : pieces) bytes += unpacked_size(piece.archive);
     return ((bytes + (bytes / 8)) / 100'000'000 + 1) * 100;
 }
 
-[[noreturn]] void throw_unwritable(const SingleFile& file, const fs::path& cache,
+[[noreturn]] void throw_unwritable(const Pieces& pieces, const fs::path& cache,
                                    const std::error_code& cause) {
     const auto remedy =
         means_full(cause)
             ? formatted("free {} MB there, or set KERNHOST_CACHE to a folder with that much room",
-                        megabytes_needed(file))
+                        megabytes_needed(pieces))
             : "set KERNHOST_CACHE to a folder that you can write";
     throw InputError("cannot unpack into the cache folder {}: {}; {}", cache.string(),
                      cause.message(), remedy);
@@ -180,12 +189,44 @@ HeldRuntime unpacked(const SingleFile& file, const Part& part, const fs::path& s
     }
     part.verify();
     try {
-        if (!held) held = unpack_once(part, root);
+        if (!held) held = unpack_once(pieces_for_start(part), root);
     } catch (const std::system_error& failure) {
-        throw_unwritable(file, store.parent_path(), failure.code());
+        auto needed = pieces_for_start(file.runtime());
+        if (const auto& app = file.app()) needed.push_back({.archive = app->archive});
+        throw_unwritable(needed, store.parent_path(), failure.code());
     }
     remember_verified(file, root);
     return std::move(*held);
+}
+
+/// This process may be the runtime's own python3, so the files that were started lately count too.
+std::unique_ptr<SingleFile> single_file_of(const fs::path& runtime) {
+    std::vector paths{own_executable()};
+    for (const auto& identity : verified_identities(runtime)) {
+        paths.emplace_back(identity.substr(identity.find('\t') + 1));
+    }
+    for (const auto& path : paths) {
+        try {
+            auto file = std::make_unique<SingleFile>(path);
+            if (file->runtime().checksum == runtime.filename()) return file;
+        } catch (const Error&) {
+            continue; // It is another program, or has been moved.
+        }
+    }
+    return nullptr;
+}
+
+HeldRuntime unpacked_piece(const Piece& piece, const fs::path& origin, const fs::path& root) {
+    const auto cache = root.parent_path().parent_path();
+    require_executable(cache);
+    try {
+        return unpack_once({piece}, root);
+    } catch (const std::system_error& failure) {
+        throw_unwritable({piece}, cache, failure.code());
+    } catch (const DamageError& damage) {
+        throw InputError("{} is damaged: {}; copy or install it again", origin.string(),
+                         std::string_view(damage.what()));
+    }
 }
 
 } // namespace
@@ -215,6 +256,25 @@ std::optional<HeldRuntime> unpacked_app(const SingleFile& file, const fs::path& 
     const auto& app = file.app();
     if (!app) return std::nullopt;
     return unpacked(file, *app, cache / "apps");
+}
+
+HeldRuntime unpacked_on_demand(const fs::path& runtime, std::string_view name,
+                               const fs::path& root) {
+    if (auto held = hold_runtime(root)) return std::move(*held);
+    const auto installed = runtime / "lib" / formatted("{}.archive", name);
+    if (std::error_code missing; fs::exists(installed, missing)) {
+        const auto archive = read_file(installed);
+        return unpacked_piece({.archive = archive}, installed, root);
+    }
+    const auto file = single_file_of(runtime);
+    for (const auto& piece : file ? pieces_of(file->runtime().archive) : Pieces()) {
+        if (piece.name == name && piece.when == Unpacking::on_demand) {
+            return unpacked_piece(piece, "kernhost's single file", root);
+        }
+    }
+    throw Error("{} is missing, and so is any single file that this runtime was unpacked from; "
+                "put either back",
+                installed.string());
 }
 
 } // namespace kernhost::payload

@@ -23,4 +23,10 @@ HeldRuntime unpacked_runtime(const SingleFile& file, const fs::path& cache);
 /// The same for a bundle's app, in a store of its own: many apps may share one runtime.
 std::optional<HeldRuntime> unpacked_app(const SingleFile& file, const fs::path& cache);
 
+/// The folder `root`, into which the on-demand piece `name` of a runtime is first unpacked if need
+/// be. An installed runtime has the piece as lib/NAME.archive, and one in the cache leaves it in
+/// its single file. Threads and processes may call it at once. Throws Error with the remedy.
+HeldRuntime unpacked_on_demand(const fs::path& runtime, std::string_view name,
+                               const fs::path& root);
+
 } // namespace kernhost::payload

@@ -94,8 +94,8 @@ SingleFile::SingleFile(const fs::path& path) {
     const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     struct stat status{};
     if (!file || fstat(file.get(), &status) != 0) throw unreadable();
-    identity_ = formatted("{} {} {} {}.{}", status.st_dev, status.st_ino, status.st_size,
-                          status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    identity_ = formatted("{} {} {} {}.{}\t{}", status.st_dev, status.st_ino, status.st_size,
+                          status.st_ctim.tv_sec, status.st_ctim.tv_nsec, path.native());
 
     std::string_view contents;
     if (const auto size = static_cast<std::size_t>(status.st_size); size > 0) {

@@ -36,6 +36,7 @@ public:
     /// Empty unless it is a bundle.
     [[nodiscard]] const std::optional<Part>& app() const { return app_; }
     /// Changes when the file is copied or written, so one check of the contents can be remembered.
+    /// It ends in a tab and the file's path.
     [[nodiscard]] const std::string& identity() const { return identity_; }
 
 private:

@@ -6,6 +6,7 @@ set(parsers
   compile/parameter_types compile/source_tokens core/secrets inference/tensorrt/engine_file
   inference/tensorrt/onnx_outline media/camera_options media/orientation media/scene_source
   outputs/live/listen_address outputs/mqtt/spool outputs/quantities outputs/target
+  payload/pieces
   payload/single_file payload/unpack pipeline/locations pipeline/overrides pipeline/pipeline_file
   pipeline/yaml_document pipeline/yaml_typos)
 list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/host/\\0.cpp")

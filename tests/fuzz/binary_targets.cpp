@@ -6,6 +6,7 @@
 #include "media/orientation.hpp"
 #include "outputs/mqtt/spool.hpp"
 #include "payload/archive.hpp"
+#include "payload/pieces.hpp"
 #include "payload/single_file.hpp"
 #include "support/temporary_folder.hpp"
 #include "targets.hpp"
@@ -58,9 +59,12 @@ FuzzTarget payloads() {
         const payload::SingleFile file(folder.write("file", bytes));
         accepts([&] { file.runtime().verify(); });
         payload::unpacked_size(file.runtime().archive);
+        accepts([&] { payload::pieces_of(file.runtime().archive); });
         unpack_inside(file.app().value_or(file.runtime()).archive);
     };
-    return {{entries, payload::make_single_file("launcher", compressed(entries))}, run};
+    const auto archive = compressed(entries);
+    const auto label = payload::piece_label("a", payload::Unpacking::at_start, archive.size());
+    return {{entries, payload::make_single_file("launcher", label + archive)}, run};
 }
 
 FuzzTarget cache_entries() {

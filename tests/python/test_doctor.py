@@ -102,7 +102,8 @@ def test_missing_damaged_and_scattered_libraries(doctor, root):
     put(root, "proc/driver/nvidia/version", "NVRM version: NVIDIA Kernel Module  550.54.14  Thu")
     driver = put(root, "usr/lib/x86_64-linux-gnu/libcuda.so.560.35.03")
 
-    report = doctor(status=1, KERNHOST_CUDA_DRIVER=str(driver), KERNHOST_DEVICE="cuda")
+    named = {"KERNHOST_CUDA_DRIVER": str(driver), "KERNHOST_NVRTC": str(root / toolkit)}
+    report = doctor(status=1, KERNHOST_DEVICE="cuda", **named)
     assert report["driver"]["status"] == "failed"
     assert "is 550.54.14 and the library is 560.35.03: restart" in report["driver"]["remedy"]
     assert report["NVRTC"]["status"] == "failed"

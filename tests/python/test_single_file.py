@@ -72,8 +72,8 @@ def runtimes(cache: Path) -> list[Path]:
     return [path for path in (cache / "runtimes").iterdir() if path.is_dir()]
 
 
-def test_the_file_is_at_most_45_mb(kernhost_file: Path) -> None:
-    assert kernhost_file.stat().st_size <= 45_000_000
+def test_the_file_is_at_most_90_mb(kernhost_file: Path) -> None:
+    assert kernhost_file.stat().st_size <= 90_000_000
 
 
 def test_a_renamed_copy_runs_with_no_environment(cold: Launcher) -> None:

@@ -5,6 +5,7 @@
 #include "core/cache_folder.hpp"
 #include "core/json_text.hpp"
 #include "payload/archive.hpp"
+#include "payload/pieces.hpp"
 #include "payload/single_file.hpp"
 #include "pipeline/yaml_document.hpp"
 
@@ -100,10 +101,16 @@ int run_bundle_step(std::span<const std::string> words, JobOptions options) {
         compile(words[1], words[2], target, words[3] == "ptx", resolve_settings(options.host));
     } else if (is("unpack", 2)) {
         with_runtime(words[1], [&](const payload::Part& runtime) {
-            payload::unpack_archive(runtime.archive, words[2]);
+            for (const auto& piece : payload::pieces_of(runtime.archive)) {
+                if (piece.when == payload::Unpacking::on_demand) continue;
+                payload::unpack_archive(piece.archive, words[2]);
+            }
         });
-    } else if (is("join", 3)) {
-        with_runtime(words[1], [&](const payload::Part& runtime) {
+    } else if (is("join", 4)) {
+        with_runtime(words[1], [&](payload::Part runtime) {
+            const auto kept = payload::without_pieces(runtime.archive, split(words[4], ','));
+            runtime.archive = kept;
+            runtime.checksum = runtime.actual_checksum();
             payload::write_bundle(words[3], runtime, words[2]);
         });
     } else {

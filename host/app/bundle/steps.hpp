@@ -9,7 +9,7 @@ namespace kernhost {
 ///     describe PIPELINE                          prints the pipeline, as overridden, in JSON
 ///     compile SURVEY FOLDER FORM ARCH            FORM is cpu, cubin or ptx
 ///     unpack FILE FOLDER                         a single file's runtime
-///     join RUNTIME APP_FOLDER BUNDLE
+///     join RUNTIME APP_FOLDER BUNDLE NAMES       leaves out the pieces NAMES, parted by commas
 constexpr std::string_view bundle_step_command = "bundle-step";
 
 int run_bundle_step(std::span<const std::string> words, JobOptions options);

@@ -51,9 +51,7 @@ CodeTarget code_target(const NvrtcAbilities& nvrtc, const DeviceInfo& device) {
     return target;
 }
 
-std::vector<fs::path> installed_nvrtcs(const LibrarySearch& libraries, const DeviceInfo& device) {
-    auto installed = libraries.find("libnvrtc", "KERNHOST_NVRTC");
-    if (!installed.empty()) return installed;
+void throw_nvrtc_not_found(const LibrarySearch& libraries, const DeviceInfo& device) {
     std::string places;
     for (const auto& folder : libraries.folders()) places += "\n  " + folder.string();
     throw Error("NVRTC, the compiler for GPU kernels, was not found: there is no libnvrtc.so in "

@@ -26,8 +26,8 @@ struct ChosenNvrtc {
     CodeTarget target;
 };
 
-/// The installed NVRTCs in order of preference. Throws Error, saying how to get one, if none is.
-std::vector<fs::path> installed_nvrtcs(const LibrarySearch& libraries, const DeviceInfo& device);
+/// Throws Error, saying where it was looked for and how to get one.
+[[noreturn]] void throw_nvrtc_not_found(const LibrarySearch& libraries, const DeviceInfo& device);
 
 /// The first that makes a cubin for the device, else the first whose PTX loads. Throws Error with
 /// what is wrong with each.

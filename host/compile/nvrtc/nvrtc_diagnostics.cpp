@@ -46,6 +46,11 @@ bool is_about_stand_in(std::string_view line) {
             line.ends_with(" of float.h)") || line.ends_with(" of math.h)"));
 }
 
+/// The user has not chosen the architecture, and NVRTC has no option to keep quiet about it.
+bool is_about_old_gpu(std::string_view line) {
+    return line.starts_with("nvrtc: warning: Architectures prior to");
+}
+
 /// What the #line directive at the head of a text says.
 SourceOrigin origin_of(std::string_view text) {
     constexpr std::string_view keyword = "#line ";
@@ -123,7 +128,9 @@ std::string readable_diagnostics(std::string_view log, const TranslationUnit& un
     for (const auto& line : split(log, '\n')) {
         if (trimmed(line).empty()) continue;
         const bool continues_message = line.starts_with(' ');
-        if (!continues_message) skipping = is_closing_remark(line) || is_about_stand_in(line);
+        if (!continues_message) {
+            skipping = is_closing_remark(line) || is_about_stand_in(line) || is_about_old_gpu(line);
+        }
         if (skipping) continue;
         const auto message = continues_message ? line : readable_line(line, main_file);
         lines.push_back(quotes_source ? message : with_source_line(message, unit));

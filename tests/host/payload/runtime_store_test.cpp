@@ -1,9 +1,13 @@
 #include "payload/runtime_store.hpp"
 
 #include "payload/archive.hpp"
+#include "payload/pieces.hpp"
 #include "support/temporary_folder.hpp"
 
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include <future>
 
 namespace kernhost::payload {
 namespace {
@@ -12,6 +16,14 @@ std::string single_file_holding(std::string_view text) {
     testing::TemporaryFolder source;
     source.write("text", text);
     return make_single_file("launcher", pack_folder(source.path(), 1));
+}
+
+/// An archive of one file, named as the piece is.
+std::string piece(const std::string& name, Unpacking when) {
+    testing::TemporaryFolder source;
+    source.write(name, "text");
+    const auto archive = pack_folder(source.path(), 1);
+    return piece_label(name, when, archive.size()) + archive;
 }
 
 struct Store {
@@ -77,6 +89,38 @@ TEST_CASE_METHOD(Store, "unpacking clears old runtimes and leftovers, but none t
     CHECK_FALSE(fs::exists(unused));
     CHECK_FALSE(fs::exists(leftover));
     CHECK_FALSE(hold_runtime(unused).has_value());
+}
+
+TEST_CASE_METHOD(Store, "an on-demand piece stays in the file until threads ask for it") {
+    const auto archive = piece("early", Unpacking::at_start) + piece("late", Unpacking::on_demand);
+    const auto runtime = start(make_single_file("launcher", archive)).root;
+    CHECK(fs::exists(runtime / "early"));
+    CHECK_FALSE(fs::exists(runtime / "late"));
+
+    const auto root = cache.path() / "pieces/one";
+    const auto read = [&] {
+        return read_file(unpacked_on_demand(runtime, "late", root).root / "late");
+    };
+    std::array readers{std::async(std::launch::async, read), std::async(std::launch::async, read)};
+    for (auto& reader : readers) CHECK(reader.get() == "text");
+
+    files.write("kernhost", single_file_holding("another version"));
+    CHECK(read() == "text");
+    fs::remove_all(root);
+    CHECK_THROWS_WITH(read(), Catch::Matchers::ContainsSubstring("late.archive is missing"));
+    write_file_atomically(files.write("lib/late.archive"), "damaged");
+    CHECK_THROWS_WITH(unpacked_on_demand(files.path(), "late", root),
+                      Catch::Matchers::ContainsSubstring("late.archive is damaged"));
+    CHECK_FALSE(fs::exists(root));
+}
+
+TEST_CASE("pieces are left out by name, and a label that lies is refused") {
+    const auto first = piece("first", Unpacking::at_start);
+    const auto unnamed = first.substr(piece_label("", {}, 0).size());
+    const auto second = piece("second", Unpacking::on_demand);
+    const std::vector<std::string> names{"first", ""};
+    CHECK(without_pieces(unnamed + first + second + first, names) == unnamed + second);
+    CHECK_THROWS_AS(pieces_of(first.substr(0, first.size() - 1)), DamageError);
 }
 
 } // namespace

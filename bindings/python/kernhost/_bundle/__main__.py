@@ -120,8 +120,9 @@ def _bundle(options: argparse.Namespace, work: Path) -> None:
     gathering = Gathering(pipeline, survey, work / "mirror", absolute(options.output))
     places = gathering.gather(overrides, included, rehearse=not options.no_rehearsal)
     pipeline_file = gathering.lay_out(places, app / "files")
-    counts = kernels.precompile(host, survey.folder, kinds, app / "kernels")
-    if options.with_nvrtc:
+    counts = kernels.precompile(host, survey.folder, kinds, board, app / "kernels")
+    keeps_nvrtc = options.with_nvrtc and kinds[0].carried
+    if options.with_nvrtc and not keeps_nvrtc:
         wheels.add_nvrtc(kinds[0], app / "site")
     for bytecode in list(app.rglob("__pycache__/*.pyc")):
         bytecode.unlink()  # From loading the scripts here; it holds times and paths.
@@ -148,7 +149,7 @@ def _bundle(options: argparse.Namespace, work: Path) -> None:
             for kind, count in counts.items()
         ],
     )
-    host.step("join", runtime, app, absolute(options.output))
+    host.step("join", runtime, app, absolute(options.output), "" if keeps_nvrtc else "nvrtc")
     log.info(
         "wrote %s: %.1f MB, for %s with glibc %d.%d or later; %d files; kernels for %s",
         *(options.output, options.output.stat().st_size / 1e6, processor, *glibc, len(places)),
@@ -156,7 +157,7 @@ def _bundle(options: argparse.Namespace, work: Path) -> None:
     )
     versions = [kind.nvrtc_version for kind in counts if kind.nvrtc_version]
     if versions and not board:
-        log.info("on a GPU, the app needs a driver for CUDA %d or later", min(versions) // 1000)
+        log.info("on a GPU, the app needs a driver for CUDA %d or later", max(versions) // 1000)
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import math
 import os
 import platform
 import shutil
@@ -35,6 +36,8 @@ class Kind:
     nvrtc_version: int = 0
     # The user has asked for it, so a source that does not compile for it is an error.
     required: bool = False
+    # The compiler is the NVRTC inside kernhost.
+    carried: bool = False
 
     @property
     def target(self) -> str:
@@ -57,14 +60,25 @@ class Kind:
 
 
 @functools.cache
+def _carried_nvrtc() -> str | None:
+    """Where it is unpacked, unless there is none or KERNHOST_NVRTC names another."""
+    with contextlib.suppress(_kernhost.Error):
+        library, *_, is_carried = LibrarySearch().nvrtc(75, 0)
+        return library if is_carried else None
+    return None
+
+
+@functools.cache
 def offers(architecture: int) -> list[Kind]:
-    """The best code for that GPU from each installed NVRTC, in the order of the search."""
+    """The best code for that GPU from each NVRTC: kernhost's own, then the installed ones."""
     found = []
-    for library in LibrarySearch().find("libnvrtc", "KERNHOST_NVRTC"):
+    own = _carried_nvrtc()
+    for library in filter(None, [own, *LibrarySearch().find("libnvrtc", "KERNHOST_NVRTC")]):
         only_this = mock.patch.dict(os.environ, KERNHOST_NVRTC=library)
         with only_this, contextlib.suppress(_kernhost.Error):
-            _, version, nearest, cubin = LibrarySearch().nvrtc(architecture, 0)
-            found.append(Kind("cubin" if cubin else "ptx", library, nearest, version))
+            _, version, nearest, cubin, _ = LibrarySearch().nvrtc(architecture, 0)
+            kind = Kind("cubin" if cubin else "ptx", library, nearest, version)
+            found.append(replace(kind, carried=library == own))
     return found
 
 
@@ -84,7 +98,7 @@ def _best_for(architecture: int) -> Kind:
 
 
 def kinds_for_gpus(architectures: Sequence[int]) -> list[Kind]:
-    """With no `architectures`, for all the desktop GPUs that the installed NVRTCs know."""
+    """With no `architectures`, for all the desktop GPUs that the NVRTCs here know."""
     if architectures:
         return _with_fallback([replace(_best_for(each), required=True) for each in architectures])
     known = [each for each in _DESKTOP_ARCHITECTURES if offers(each)] or _DESKTOP_ARCHITECTURES[-1:]
@@ -161,18 +175,39 @@ def kinds_for_any_device() -> list[Kind]:
 
 
 def _compile(host: Host, survey: Path, folder: Path, kind: Kind) -> list[dict[str, Any]]:
-    (folder / kind.name).mkdir(parents=True)
+    (folder / kind.name).mkdir(parents=True, exist_ok=True)
     words = ["compile", str(survey), str(folder / kind.name), kind.form, str(kind.architecture)]
     failures = host.step(*words, variables=kind.variables).splitlines()
     return sorted(map(json.loads, failures), key=lambda failure: failure["place"])
 
 
-def precompile(host: Host, survey: Path, kinds: Sequence[Kind], folder: Path) -> dict[Kind, int]:
+def _second_choice(kind: Kind, board: Board | None) -> Kind | None:
+    """The like code from an installed NVRTC, which may have the toolkit's headers."""
+    if not kind.carried:
+        return None
+    drivers = [each.cuda for each in board.releases] if board else []
+    newest = min((each for each in drivers if each >= kind.nvrtc_version), default=math.inf)
+    fitting = (
+        replace(each, form=kind.form, required=kind.required)
+        for each in offers(kind.architecture)
+        if not each.carried and each.form == "cubin" and each.nvrtc_version <= newest
+    )
+    return next(fitting, None)
+
+
+def precompile(
+    host: Host, survey: Path, kinds: Sequence[Kind], board: Board | None, folder: Path
+) -> dict[Kind, int]:
     """Compiles what the survey has noted, and returns how many modules each kind has."""
+    compile_for = functools.partial(_compile, host, survey, folder)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        outcomes = list(pool.map(functools.partial(_compile, host, survey, folder), kinds))
+        outcomes = dict(zip(kinds, pool.map(compile_for, kinds), strict=True))
+        refused = [kind for kind in kinds if outcomes[kind]]
+        seconds = {kind: each for kind in refused if (each := _second_choice(kind, board))}
+        outcomes |= zip(seconds.values(), pool.map(compile_for, seconds.values()), strict=True)
+    outcomes |= {kind: [] for kind in seconds}
     counts = {}
-    for kind, failures in zip(kinds, outcomes, strict=True):
+    for kind, failures in outcomes.items():
         for failure in failures:
             if kind.required and (failure["in_source"] or kind.form == "cpu"):
                 raise InputError(f"compiling for {kind}:\n{failure['message']}")

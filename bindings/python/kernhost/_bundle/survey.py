@@ -49,7 +49,8 @@ class Survey:
             "KERNHOST_SURVEY": str(self.folder),
             "KERNHOST_SITE": ":".join(map(str, sites)),
             "KERNHOST_DEVICE": "cpu",
-            **(kind.variables if kind else {}),
+            # Left to choose, the host turns to the toolkit for a source that needs its headers.
+            **(kind.variables if kind and not kind.carried else {}),
         }
 
     def load(self, pipeline: str | Path, overrides: Sequence[str] = ()) -> None:

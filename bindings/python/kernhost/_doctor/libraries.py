@@ -12,6 +12,7 @@ import _kernhost
 from _kernhost import Error, LibrarySearch
 
 from .._nvidia_libraries import MathLibrary, load
+from .._runtime import RUNTIME
 from . import system
 from .findings import Finding, Status, cuda_version
 
@@ -53,10 +54,14 @@ def find_gpu(search: LibrarySearch) -> Gpu:
 
 
 def nvrtc(search: LibrarySearch, gpu: Gpu | None) -> Finding:
+    own = RUNTIME / "lib/nvrtc.txt"
+    if not gpu and own.exists() and not os.environ.get("KERNHOST_NVRTC"):
+        version = cuda_version(int(own.read_text().split()[1]))
+        return Finding("NVRTC", "ok", "inside kernhost; unpacked when a GPU needs it", version)
     # With no GPU, ask for an architecture that every release compiles for.
     architecture, driver_version = (gpu.architecture, gpu.driver_version) if gpu else (75, 0)
     try:
-        path, number, target, cubin = search.nvrtc(architecture, driver_version)
+        path, number, target, cubin, is_carried = search.nvrtc(architecture, driver_version)
     except Error as failure:
         # The folders are listed once, at the end of the report.
         detail = re.sub(r"folders:(\n  .*)+", "folders.", str(failure))
@@ -65,7 +70,7 @@ def nvrtc(search: LibrarySearch, gpu: Gpu | None) -> Finding:
     version = cuda_version(number)
     if target == architecture:
         detail = f"makes {'cubins' if cubin else 'PTX'} for sm_{target}" if gpu else ""
-        return Finding("NVRTC", "ok", detail, version, path)
+        return Finding("NVRTC", "ok", "inside kernhost; " * is_carried + detail, version, path)
     return Finding(
         "NVRTC",
         "warning",
