@@ -127,12 +127,15 @@ __global__ void draw(const kh::Image* images, const int* counts, int capacity, c
         const int left = min(o.x1 + line, o.x2), right = max(o.x2 - line, left);
         const Rect parts[5] = {mark.tag, {o.x1, o.y1, o.x2, top}, {o.x1, bottom, o.x2, o.y2},
                                {o.x1, top, left, bottom}, {right, top, o.x2, bottom}};
+        // Unrolled for every pixel format, these loops take NVRTC many seconds.
+#pragma unroll 1
         for (int part = 0; part < 5; ++part) {
             const Rect r = parts[part];
             const int across = max(r.x2 - r.x1, 0), area = across * max(r.y2 - r.y1, 0);
             for (int at = threadIdx.x; at < area; at += blockDim.x) {
                 const int u = at % across, v = at / across, x = r.x1 + u, y = r.y1 + v;
                 bool mine = image.contains(x, y) && (part == 0 || !mark.tag.contains(x, y));
+#pragma unroll 1
                 for (int better = 0; mine && better < row; ++better) {
                     mine = !mark_at(better).covers(x, y);
                 }

@@ -81,7 +81,8 @@ __global__ void tint(const kh::Image* images, const int* counts, int capacity, c
                 if (!Squares(boxes[other], image).contains(u, v)) continue;
                 const int2 range = checked(ranges[other], room);
                 const uchar3 c = color_for(color_ids[other]);
-#pragma unroll
+                // Unrolled for every pixel format, these loops take NVRTC many seconds.
+#pragma unroll 1
                 for (int k = 0; k < 4; ++k) {
                     const int x = 2 * u + k % 2, y = 2 * v + k / 2;
                     if (done >> k & 1 || !image.contains(x, y)) continue;
@@ -93,7 +94,7 @@ __global__ void tint(const kh::Image* images, const int* counts, int capacity, c
                     done |= 1 << k;
                 }
             }
-#pragma unroll
+#pragma unroll 1
             for (int k = 0; k < 4; ++k) {
                 if (done >> k & 1) image.set(2 * u + k % 2, 2 * v + k / 2, tinted[k]);
             }
