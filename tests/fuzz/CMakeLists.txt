@@ -4,16 +4,17 @@
 set(parsers
   compile/includes compile/kernel_scan compile/module_format compile/nvrtc/ptx_entries
   compile/parameter_types compile/source_tokens core/secrets inference/tensorrt/engine_file
-  inference/tensorrt/onnx_outline media/camera_options media/orientation media/scene_source
+  media/camera_options media/orientation media/scene_source
   outputs/live/listen_address outputs/mqtt/spool outputs/quantities outputs/target
   payload/pieces
   payload/single_file payload/unpack pipeline/locations pipeline/overrides pipeline/pipeline_file
   pipeline/yaml_document pipeline/yaml_typos)
 list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/host/\\0.cpp")
+file(GLOB_RECURSE onnx_reader CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/host/inference/graph/*.cpp")
 set(libraries kernhost_outputs kernhost_payload)
 set(checks -fsanitize=address,undefined -fno-sanitize-recover=all)
 
-add_library(checked_parsers OBJECT EXCLUDE_FROM_ALL ${parsers})
+add_library(checked_parsers OBJECT EXCLUDE_FROM_ALL ${parsers} ${onnx_reader})
 set_target_properties(checked_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(checked_parsers PRIVATE ${libraries})
 target_compile_options(checked_parsers PRIVATE -O0 ${checks} -D_GLIBCXX_ASSERTIONS

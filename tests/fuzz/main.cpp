@@ -17,13 +17,10 @@ FuzzTarget chosen;
 [[gnu::used, gnu::section("__libfuzzer_extra_counters")]] std::array<std::uint8_t, 1 << 16> visits;
 
 void choose(std::span<char*> words) {
-    const std::map<std::string, FuzzTarget (*)()> targets{{"cache", cache_entries},
-                                                          {"exif", pictures_exif},
-                                                          {"metadata", model_metadata},
-                                                          {"payload", payloads},
-                                                          {"signatures", signatures},
-                                                          {"pipeline", pipelines},
-                                                          {"uris", uris}};
+    const std::map<std::string, FuzzTarget (*)()> targets{
+        {"cache", cache_entries}, {"exif", pictures_exif}, {"metadata", model_metadata},
+        {"onnx", onnx_models},    {"payload", payloads},   {"signatures", signatures},
+        {"pipeline", pipelines},  {"uris", uris}};
     if (words.size() < 3 || !targets.contains(words[1])) {
         for (const auto& [name, make] : targets) std::cout << name << '\n';
         std::exit(words.size() == 1 ? 0 : 2);

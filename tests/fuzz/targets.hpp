@@ -14,6 +14,7 @@ struct FuzzTarget {
 
 FuzzTarget cache_entries();
 FuzzTarget model_metadata();
+FuzzTarget onnx_models();
 FuzzTarget payloads();
 FuzzTarget pictures_exif();
 FuzzTarget pipelines();
