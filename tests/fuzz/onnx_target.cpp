@@ -47,8 +47,11 @@ void read_and_lower(const std::string& bytes) {
     std::vector<Shape> shapes;
     for (const auto& each : file.info().inputs)
         std::ranges::replace(shapes.emplace_back(each.shape), -1, 2);
-    const auto lowered = graph::lower(
-        file, shapes, [](const fs::path&) { return std::make_shared<std::string>(64, '\3'); });
+    const auto read_weights = [](const fs::path&) {
+        return std::make_shared<std::string>(64, '\3');
+    };
+    // Under the sanitizers, the usual allowance for folding would take minutes to use up.
+    const auto lowered = graph::lower(file, shapes, read_weights, 1 << 16);
     for (graph::NodeId id = 0; id < lowered.nodes.size(); ++id) {
         const auto& each = lowered[id];
         for (const auto read : each.inputs) require(read < id, "a node reads a later one");

@@ -10,14 +10,6 @@
 namespace kernhost::graph {
 namespace {
 
-bool is_filled_with(const Node& node, std::int64_t value) {
-    const auto equals = [&](auto each) { return each == static_cast<decltype(each)>(value); };
-    if (!node.is<Constant>()) return false;
-    const auto& constant = *node.as<Constant>();
-    if (node.dtype == dtypes::float32) return std::ranges::all_of(constant.as<float>(), equals);
-    return node.dtype == int64 && std::ranges::all_of(constant.as<std::int64_t>(), equals);
-}
-
 /// The right operand with which the function gives its left one back.
 std::optional<std::int64_t> neutral_operand(const Node& node) {
     if (node.applies(Function::add) || node.applies(Function::subtract)) return 0;
@@ -37,8 +29,10 @@ bool keeps_order(const Transpose& transpose, const Shape& input) {
 void require_possible(const Shape& shape) {
     if (is_within_limits(shape)) return;
     if (std::ranges::min(shape) < 0) throw InputError("a tensor would have a negative size");
-    throw Unsupported("a tensor of {} is past the limit of {} elements and {} axes",
-                      shape_text(shape), max_elements, max_rank);
+    if (shape.size() > max_rank)
+        throw Unsupported("a tensor would have more than {} axes", max_rank);
+    throw Unsupported("a tensor of {} is past the limit of {} elements", shape_text(shape),
+                      max_elements);
 }
 
 NodeId Builder::add(Primitive primitive, std::vector<NodeId> inputs, Shape shape, DType dtype) {
@@ -107,15 +101,28 @@ void Builder::merge_with_input(Node& node) const {
     }
 }
 
-std::optional<NodeId> Builder::repeated_input(const Node& node) const {
+bool Builder::is_filled_with(NodeId id, std::int64_t value) {
+    const auto& node = nodes_[id];
+    if (!node.is<Constant>()) return false;
+    const auto is_filled = [&]<class Element>(std::span<const Element> elements) {
+        const auto other = std::ranges::find_if(
+            elements, [&](Element each) { return each != static_cast<Element>(value); });
+        spend(other - elements.begin());
+        return other == elements.end();
+    };
+    if (node.dtype == dtypes::float32) return is_filled(node.as<Constant>()->as<float>());
+    return node.dtype == int64 && is_filled(node.as<Constant>()->as<std::int64_t>());
+}
+
+std::optional<NodeId> Builder::repeated_input(const Node& node) {
     const auto is_alike = [&](std::size_t input) {
         const auto& other = nodes_[node.inputs[input]];
         return other.shape == node.shape && other.dtype == node.dtype;
     };
     if (const auto neutral = neutral_operand(node)) {
-        if (is_alike(0) && is_filled_with(nodes_[node.inputs[1]], *neutral)) return node.inputs[0];
+        if (is_alike(0) && is_filled_with(node.inputs[1], *neutral)) return node.inputs[0];
         const bool commutes = node.applies(Function::add) || node.applies(Function::multiply);
-        if (commutes && is_alike(1) && is_filled_with(nodes_[node.inputs[0]], *neutral)) {
+        if (commutes && is_alike(1) && is_filled_with(node.inputs[0], *neutral)) {
             return node.inputs[1];
         }
     }

@@ -70,7 +70,8 @@ private:
     [[nodiscard]] bool is_foldable(const Node& node) const;
     void merge_with_input(Node& node) const;
     /// The input that the node merely repeats, if there is one.
-    [[nodiscard]] std::optional<NodeId> repeated_input(const Node& node) const;
+    std::optional<NodeId> repeated_input(const Node& node);
+    bool is_filled_with(NodeId id, std::int64_t value);
     NodeId without_iota(NodeId id);
     NodeId append(Node node);
     /// Gives the nodes one rank, and returns the shape that they broadcast to.

@@ -82,7 +82,10 @@ Shape Builder::align(std::vector<NodeId>& ids) {
 
 NodeId Builder::pointwise(Function function, std::vector<NodeId> inputs) {
     using enum Function;
-    const auto dtype = only_dtype(function).value_or(nodes_[inputs.back()].dtype);
+    const auto given = nodes_[inputs.back()].dtype;
+    const auto dtype = only_dtype(function).value_or(given);
+    if (dtype.kind == 'f' && given.kind != 'f')
+        throw Unsupported("it is implemented for floats, and is given {}", given.name());
     for (std::size_t input = 0; input < inputs.size(); ++input) {
         const bool is_condition = function == select && input == 0;
         require_dtype(nodes_[inputs[input]], is_condition ? dtypes::boolean : dtype);
@@ -151,11 +154,11 @@ NodeId Builder::slice(NodeId id, std::size_t axis, std::int64_t start, std::int6
 
 NodeId Builder::expand(NodeId id, Shape shape) {
     const auto& input = nodes_[id];
+    require_possible(shape);
     if (broadcast(input.shape, shape) != shape) {
         throw InputError("a tensor of {} does not expand to {}", shape_text(input.shape),
                          shape_text(shape));
     }
-    require_possible(shape);
     id = with_rank(id, shape.size());
     return add(Expand{}, {id}, std::move(shape), input.dtype);
 }

@@ -1,6 +1,5 @@
 #include "inference/graph/lower.hpp"
 
-#include "inference/graph/limits.hpp"
 #include "inference/graph/operators/counted.hpp"
 
 #include <algorithm>
@@ -57,9 +56,9 @@ struct Scope {
 
 class Lowerer {
 public:
-    Lowerer(const OnnxFile& file, const ReadFile& read_file)
+    Lowerer(const OnnxFile& file, const ReadFile& read_file, std::uint64_t allowance)
         : file_(file), read_file_(read_file),
-          builder_(least_folding + folding_per_byte * file.bytes().size()) {}
+          builder_(allowance + folding_per_byte * file.bytes().size()) {}
 
     Graph run(std::span<const Shape> shapes) && {
         Scope scope(file_.graph(), nullptr);
@@ -246,10 +245,11 @@ void require_known_operators(const OnnxFile& file) {
     }
 }
 
-Graph lower(const OnnxFile& file, std::span<const Shape> input_shapes, const ReadFile& read_file) {
+Graph lower(const OnnxFile& file, std::span<const Shape> input_shapes, const ReadFile& read_file,
+            std::uint64_t allowance) {
     require_known_operators(file);
     try {
-        return Lowerer(file, read_file).run(input_shapes);
+        return Lowerer(file, read_file, allowance).run(input_shapes);
     } catch (const InputError& error) {
         throw InputError("{}: {}", file.info().file.string(), std::string_view(error.what()));
     }

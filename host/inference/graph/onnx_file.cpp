@@ -180,7 +180,10 @@ private:
 } // namespace
 
 std::string OnnxNode::description() const {
-    return formatted("{} '{}'", type, name.empty() && !outputs.empty() ? outputs.front() : name);
+    // Each of the node's primitives holds a copy of this.
+    constexpr std::size_t longest = 200;
+    const auto known_as = name.empty() && !outputs.empty() ? outputs.front() : name;
+    return formatted("{} '{}'", type.substr(0, longest), known_as.substr(0, longest));
 }
 
 OnnxFile::OnnxFile(fs::path file, std::shared_ptr<const std::string> bytes)

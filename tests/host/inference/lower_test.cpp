@@ -16,7 +16,6 @@ using namespace kernhost;
 using namespace kernhost::testing::onnx;
 using Catch::Matchers::ContainsSubstring;
 using Catch::Matchers::MessageMatches;
-using graph::Graph;
 using graph::Unsupported;
 
 namespace {
@@ -24,8 +23,8 @@ namespace {
 using Floats = std::vector<float>;
 
 /// The only outside file is w.bin, which holds the bytes 1, 2 and 3.
-Graph lowered(const std::string& contents, const std::vector<Shape>& shapes,
-              std::int64_t opset = 18) {
+graph::Graph lowered(const std::string& contents, const std::vector<Shape>& shapes,
+                     std::int64_t opset = 18) {
     const graph::OnnxFile file("folder/m.onnx",
                                std::make_shared<std::string>(model(contents, opset)));
     return graph::lower(file, shapes, [](const fs::path& path) {
@@ -34,12 +33,12 @@ Graph lowered(const std::string& contents, const std::vector<Shape>& shapes,
 }
 
 /// Lowers nodes that make "y" from "x".
-Graph lowered_on(const Shape& shape, const std::string& nodes, std::int64_t opset = 18) {
+graph::Graph lowered_on(const Shape& shape, const std::string& nodes, std::int64_t opset = 18) {
     return lowered(input("x", shape) + nodes + output("y"), {shape}, opset);
 }
 
 /// The graph's first output, which folding works out once the inputs are constants.
-Floats result_of(const Graph& lowered, const std::vector<Floats>& inputs) {
+Floats result_of(const graph::Graph& lowered, const std::vector<Floats>& inputs) {
     graph::Builder builder;
     std::vector<graph::NodeId> ids;
     for (auto each : lowered.nodes) {
@@ -51,7 +50,7 @@ Floats result_of(const Graph& lowered, const std::vector<Floats>& inputs) {
     return graph::floats_of(builder[ids[lowered.outputs[0]]]);
 }
 
-template <class Kind> auto count_of(const Graph& lowered) {
+template <class Kind> auto count_of(const graph::Graph& lowered) {
     return std::ranges::count_if(lowered.nodes, &graph::Node::is<Kind>);
 }
 

@@ -105,7 +105,8 @@ bool makes_sizes(Operation& op, const Inputs& inputs) {
 /// The result of an Equal of sizes, if it is the same for every count. Exporters compare sizes
 /// with -1 before an Expand.
 std::optional<Term> settled_equality(Operation& op, const Inputs& inputs) {
-    if (op.node.type != "Equal" || !op.input(1).is_constant()) return std::nullopt;
+    if (op.node.type != "Equal" || !holds_sizes(inputs[0]) || !op.input(1).is_constant())
+        return std::nullopt;
     const auto side = [&](std::int64_t more) {
         return (sizes_at(*inputs[0], more) - op.input(1)).apply(Function::sign);
     };

@@ -155,8 +155,7 @@ Terms scatter_elements(Operation& op) {
 Terms top_k(Operation& op) {
     const auto x = op.floats(0);
     const auto axis = op.axis(x.rank(), -1);
-    const auto count =
-        op.list("", 1, 10).value_or(op.opset < 10 ? Shape{op.integer("k")} : Shape{});
+    const auto count = op.opset < 10 ? Shape{op.integer("k")} : integers_of(op.constant(1));
     if (count.size() != 1 || count[0] < 0 || count[0] > x.shape()[axis]) {
         throw InputError("its k must be one number from 0 to {}", x.shape()[axis]);
     }

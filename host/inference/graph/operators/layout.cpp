@@ -122,7 +122,10 @@ Terms slice(Operation& op) {
                               step > 0 ? length : length - 1);
         };
         const auto start = place(starts[at], 0);
-        const auto distance = step > 0 ? place(ends[at], 0) - start : start - place(ends[at], -1);
+        // As in ONNX Runtime, the largest integer means "to the end" in either direction.
+        const bool is_open = ends[at] == INT32_MAX || ends[at] == INT64_MAX;
+        const auto distance =
+            step > 0 ? place(ends[at], 0) - start : start - (is_open ? -1 : place(ends[at], -1));
         x = x.slice(axis, start, distance > 0 ? (distance - 1) / std::abs(step) + 1 : 0, step);
     }
     return {x};
@@ -130,7 +133,9 @@ Terms slice(Operation& op) {
 
 Terms expand(Operation& op) {
     const auto x = op.input(0);
-    return {x.expand(broadcast(x.shape(), integers_of(op.constant(1))))};
+    const auto shape = integers_of(op.constant(1));
+    require_possible(shape);
+    return {x.expand(broadcast(x.shape(), shape))};
 }
 
 Terms tile(Operation& op) {

@@ -186,9 +186,14 @@ Terms conv_transpose(Operation& op) {
 }
 
 /// How many taps of each window along an axis count towards its average.
-Term tap_counts(Builder& builder, const Placement& place, int axis, std::int64_t input,
-                std::int64_t output, bool counts_padding) {
+Term tap_counts(Operation& op, const Placement& place, int axis, std::int64_t input,
+                std::int64_t output) {
+    auto& builder = op.builder;
     const auto& window = place.window;
+    const bool counts_padding = op.flag("count_include_pad");
+    // Before opset 19, ONNX Runtime also counts what ceil_mode adds beyond the padding.
+    if (counts_padding && op.opset < 19)
+        return {builder, builder.scalar(static_cast<double>(window.size[axis]), dtypes::float32)};
     const auto low = counts_padding ? -window.padding[axis] : 0;
     const auto end = counts_padding ? input + place.padding_after[axis] : input;
     builder.spend(output * (window.size[axis] + sizeof(float)));
@@ -214,8 +219,7 @@ template <Reduction Kind> Terms pool(Operation& op) {
                 op.builder.add(Pool{place.window, Kind}, {picture.id()}, shape, dtypes::float32));
     if (Kind == Reduction::sum) {
         const auto counts = [&](int axis) {
-            return tap_counts(op.builder, place, axis, picture.shape()[2 + axis], shape[2 + axis],
-                              op.flag("count_include_pad"));
+            return tap_counts(op, place, axis, picture.shape()[2 + axis], shape[2 + axis]);
         };
         result = result * (result.number(1) / (counts(0) * counts(1)).apply(Function::max, 1.));
     }
