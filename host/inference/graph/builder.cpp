@@ -165,7 +165,7 @@ void Builder::name(NodeId id, std::string_view tensor) {
 
 void Builder::release(NodeId id) {
     auto* constant = std::get_if<Constant>(&nodes_[id].primitive);
-    if (constant && !is_read_[id]) constant->bytes.reset();
+    if (constant != nullptr && !is_read_[id]) constant->bytes.reset();
 }
 
 void Builder::spend(std::uint64_t cost) {

@@ -128,6 +128,19 @@ TEST_CASE("sizes that depend on values are counted at run time") {
           Floats{0, 0, 9, 9, 20, 0, 29, 9, 40, 0, 49, 9});
 }
 
+TEST_CASE("a counted number of rows is written into a fixed tensor") {
+    const auto result =
+        lowered_on({4}, list("0", {0}) + weight("rows", int64, {4, 1}, raw(Shape{0, 1, 2, 3})) +
+                            floats("blank", {4}, {9, 9, 9, 9}) + node("NonZero", {"x"}, {"found"}) +
+                            node("Transpose", {"found"}, {"places"}) +
+                            node("GatherND", {"x", "places"}, {"values"}) +
+                            node("Shape", {"values"}, {"count"}) +
+                            node("Slice", {"rows", "0", "count"}, {"first"}) +
+                            node("ScatterND", {"blank", "first", "values"}, {"y"}));
+    CHECK(result_of(result, {{0, 5, 0, 6}}) == Floats{5, 6, 9, 9});
+    CHECK(result_of(result, {{0, 0, 0, 0}}) == Floats{9, 9, 9, 9});
+}
+
 TEST_CASE("a counted axis is refused wherever its unused end would show") {
     const auto found = node("NonZero", {"x"}, {"places"}) +
                        node("Cast", {"places"}, {"found"}, with_integer("to", float32));

@@ -1,6 +1,7 @@
 #include "inference/graph/operators/counted.hpp"
 
 #include "inference/graph/fold.hpp"
+#include "inference/graph/limits.hpp"
 
 #include <algorithm>
 
@@ -174,6 +175,29 @@ std::optional<Value> first_things(Operation& op, const Value& input, Lowering lo
     return std::nullopt;
 }
 
+/// A Slice of a fixed tensor that ends at the count.
+Value up_to_count(Operation& op, const Value& end, Lowering lowering) {
+    op.inputs[2] = sizes_at(end, 0);
+    const auto result = lowering(op)[0];
+    if (end.sizes != Shape{end.count->most} || end.slopes != Shape{1} ||
+        op.list("starts", 1, 10) != Shape{0} ||
+        op.list("steps", 4, 10).value_or(Shape{1}) != Shape{1})
+        refuse();
+    const auto axis = axis_from(op.list("axes", 3, 10).value_or(Shape{0})[0], result.rank());
+    if (result.shape()[axis] != end.count->most) refuse();
+    return counted_along(result, axis, *end.count);
+}
+
+/// A ScatterND of counted updates. Those that are not real get positions outside the tensor.
+Value with_updates(Operation& op, const Inputs& inputs, Lowering lowering) {
+    if (inputs.size() != 3 || is_counted(inputs[0]) || !is_counted(inputs[1]) ||
+        !is_counted(inputs[2]) || inputs[1]->axis != inputs[2]->axis)
+        refuse();
+    std::ignore = shared_count(inputs);
+    op.inputs[1] = inputs[1]->is_real().select(op.input(1), static_cast<double>(max_elements));
+    return {lowering(op)[0]};
+}
+
 /// A Pad that fills a counted tensor up to a fixed size.
 Value filled_up(Operation& op, const Inputs& inputs, Lowering lowering) {
     if (inputs.size() < 2 || !is_counted(inputs[0]) || !holds_sizes(inputs[1]) || op.has_input(3))
@@ -221,6 +245,11 @@ Values lower_counted(Operation& op, const Inputs& inputs, Lowering lowering) {
         if (const auto settled = settled_equality(op, inputs)) return {{*settled}};
     }
     if (op.node.type == "Pad") return {filled_up(op, inputs, lowering)};
+    if (op.node.type == "ScatterND") return {with_updates(op, inputs, lowering)};
+    if (op.node.type == "Slice" && inputs.size() > 2 && holds_sizes(inputs[2]) &&
+        !is_counted(inputs[0])) {
+        return {up_to_count(op, *inputs[2], lowering)};
+    }
     if (is_one_of(op, {"Shape", "Size"})) return sizes_from(op, inputs, lowering);
 
     // From here on, sizes that do not give a shape are numbers like any others.

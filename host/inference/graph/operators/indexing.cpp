@@ -14,7 +14,7 @@ bool is_found_position(Term term) {
     const auto* node = &term.node();
     while (node->is<Reshape, Transpose, Slice, Expand>()) node = &term.builder()[node->inputs[0]];
     const auto* reduce = node->as<Reduce>();
-    return node->is<TopK>() || (reduce && reduce->reduction >= Reduction::arg_min);
+    return node->is<TopK>() || (reduce != nullptr && reduce->reduction >= Reduction::arg_min);
 }
 
 /// Positions that may be counted from the back of an axis, counted from its front.
@@ -97,10 +97,25 @@ Terms gather_nd(Operation& op) {
     return {x.take(positions)};
 }
 
+/// For each row, the last of the targets that names it, or -1. Each row looks at every target.
+Term last_writers(std::int64_t rows, Term targets) {
+    constexpr std::int64_t most_comparisons = 1 << 28;
+    if (rows * targets.count() > most_comparisons) {
+        throw Unsupported("its indices depend on values, and there are too many of them");
+    }
+    const auto all = targets.along(1, 2);
+    const auto hits = all.apply(Function::equal, counting(all.builder(), rows).along(0, 2));
+    return hits.select(all.iota(1), -1.).reduce(Reduction::max, 1).reshape({rows});
+}
+
 /// The rows of `data`, of which those that `targets` names are replaced by the rows of `updates`.
 Term with_rows_replaced(Term data, Term targets, Term updates) {
     auto& builder = data.builder();
     const auto rows = data.shape()[0];
+    const auto looked_up = [&](Term writers) {
+        return (writers >= 0.).along(0, 2).select(updates.gather(0, writers), data);
+    };
+    if (!targets.is_constant()) return looked_up(last_writers(rows, targets));
     builder.spend((rows + targets.count()) * int64.size);
     Shape sources(rows, -1);
     std::int64_t next = 0;
@@ -118,11 +133,11 @@ Term with_rows_replaced(Term data, Term targets, Term updates) {
         start = end;
     }
     if (start == rows) return runs.empty() ? data : concat(runs, 0);
-    const Term table(builder, builder.integers({rows}, sources));
-    return (table >= 0.).along(0, 2).select(updates.gather(0, table), data);
+    return looked_up({builder, builder.integers({rows}, sources)});
 }
 
-/// Writes the updates at constant positions, which are given for each of the first axes.
+/// Writes the updates at positions that are given for each of the first axes. A position that is
+/// not constant may be too large, and its update is then dropped.
 Terms scattered(Operation& op, const Terms& positions) {
     op.choice("reduction", {"none"});
     const auto x = op.input(0);
@@ -136,13 +151,9 @@ Terms scattered(Operation& op, const Terms& positions) {
                 .reshape(x.shape())};
 }
 
-Terms scatter_nd(Operation& op) {
-    std::ignore = op.constant(1);
-    return scattered(op, coordinates(op, 0));
-}
+Terms scatter_nd(Operation& op) { return scattered(op, coordinates(op, 0)); }
 
 Terms scatter_elements(Operation& op) {
-    std::ignore = op.constant(1);
     const auto axis = op.axis(op.input(0).rank(), 0);
     const auto given = element_positions(op, axis);
     Terms positions;

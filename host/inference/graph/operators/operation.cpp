@@ -91,8 +91,9 @@ const OnnxAttribute* Operation::find(std::string_view name) {
 
 const OnnxAttribute* Operation::typed(std::string_view name, int type, bool is_optional) {
     const auto* attribute = find(name);
-    if (!attribute && !is_optional) throw InputError("its attribute '{}' is missing", name);
-    if (attribute &&
+    if (attribute == nullptr && !is_optional)
+        throw InputError("its attribute '{}' is missing", name);
+    if (attribute != nullptr &&
         (attribute->proto.integer(type_field).value_or(type) != type ||
          (type == one_tensor && !attribute->tensor) || (type == one_graph && !attribute->graph))) {
         throw InputError("its attribute '{}' has the wrong type", name);
