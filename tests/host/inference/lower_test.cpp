@@ -104,6 +104,14 @@ TEST_CASE("regular patterns become views") {
     CHECK(result_of(tiled, {{1, 10}}) == Floats{1, 2, 10, 20, 3, 4, 30, 40});
 }
 
+TEST_CASE("a nearest Resize sees a tie that floats miss") {
+    const auto modes = with_text("coordinate_transformation_mode", "asymmetric") +
+                       with_text("nearest_mode", "round_prefer_ceil");
+    const auto result =
+        lowered_on({7}, list("size", {2}) + node("Resize", {"x", "", "", "size"}, {"y"}, modes));
+    CHECK(result_of(result, {{0, 1, 2, 3, 4, 5, 6}}) == Floats{0, 4});
+}
+
 TEST_CASE("an If on a shape becomes its branch") {
     const auto branches =
         with_graph("then_branch", node("Mul", {"x", "ten"}, {"a"}) + output("a")) +

@@ -95,9 +95,14 @@ Term source_positions(Operation& op, std::string_view transform, const Scaling& 
 }
 
 Term nearest(Term position, std::string_view rounding) {
-    if (rounding == "round_prefer_floor") return (position - 0.5).apply(Function::ceil);
-    if (rounding == "round_prefer_ceil") return (position + 0.5).apply(Function::floor);
-    return position.apply(rounding == "floor" ? Function::floor : Function::ceil);
+    if (rounding == "ceil") return position.apply(Function::ceil);
+    const auto low = position.apply(Function::floor);
+    if (rounding == "floor") return low;
+    // A position that is exactly half way may have been rounded to either side of it.
+    constexpr double tie = 1e-6;
+    const auto beyond_half = position - low - 0.5;
+    const auto goes_up = rounding == "round_prefer_ceil" ? beyond_half >= -tie : beyond_half > tie;
+    return low + goes_up.cast(dtypes::float32);
 }
 
 Term interpolated(Term x, std::size_t axis, std::vector<Tap> taps, bool excludes_outside) {
