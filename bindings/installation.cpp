@@ -50,8 +50,8 @@ py::tuple nvrtc(const LibrarySearch& libraries, int architecture, int driver_ver
 }
 
 py::tuple onnx_runtime(const LibrarySearch& libraries, bool on_gpu) {
-    const onnx::Runtime runtime(on_gpu ? DeviceKind::cuda : DeviceKind::cpu,
-                                process().settings.layout, libraries);
+    const onnx::Runtime runtime(on_gpu ? onnx::prepare_gpu_build(libraries)
+                                       : process().settings.layout.cpu_onnxruntime());
     Dl_info owner{};
     dladdr(reinterpret_cast<void*>(runtime.api().CreateEnv), &owner);
     const SharedLibrary library(owner.dli_fname);

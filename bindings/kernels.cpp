@@ -2,6 +2,7 @@
 #include "bindings/compiled_source.hpp"
 #include "bindings/conversions.hpp"
 #include "bindings/held_by.hpp"
+#include "bindings/hidden_memory.hpp"
 #include "bindings/kernel_arguments.hpp"
 #include "bindings/launch_options.hpp"
 #include "bindings/topics.hpp"
@@ -40,6 +41,10 @@ void launch(ScriptKernel& self, std::span<PyObject* const> values, const Keyword
     pack_arguments(context, signature, values, packed);
     launch.arguments = std::move(packed.bytes);
     operation->operands = std::move(packed.operands);
+    const auto* recording = current_recording();
+    operation->uses_only_operands =
+        recording != nullptr &&
+        uses_only_operands(context->device(), *recording, signature, values, launch.arguments);
     const auto stream = read_launch_options(keywords, signature.name, launch);
     if (launch.grid.count() > 0) {
         submit_launch(*context, current_queue(*context), stream, *operation, signature.name);

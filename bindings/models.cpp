@@ -2,6 +2,8 @@
 #include "bindings/script_objects.hpp"
 #include "bindings/topics.hpp"
 #include "core/error.hpp"
+#include "pipeline/model_timer.hpp"
+#include "pipeline/pipeline_file.hpp"
 
 #include <pybind11/stl.h>
 
@@ -38,6 +40,25 @@ py::list run(const PipelineModel& self, const py::iterable& arrays) {
     return outputs;
 }
 
+std::unique_ptr<ModelTimer> make_timer(const py::handle& file, std::size_t batch_size,
+                                       std::string_view precision,
+                                       const std::optional<std::vector<Shape>>& input_shapes) {
+    const ModelSpec spec{.name = "model",
+                         .file = fs::absolute(to_path(file)),
+                         .precision = parse_precision(precision, "ModelTimer")};
+    const auto context = current_context();
+    return without_gil(
+        [&] { return std::make_unique<ModelTimer>(context, spec, batch_size, input_shapes); });
+}
+
+py::list layers(ModelTimer& self) {
+    py::list described;
+    for (const auto& [name, detail, microseconds] : without_gil([&] { return self.layers(); })) {
+        described.append(py::make_tuple(path_text(name), path_text(detail), microseconds));
+    }
+    return described;
+}
+
 } // namespace
 
 void bind_models(py::module_& module) {
@@ -51,6 +72,13 @@ void bind_models(py::module_& module) {
              [](Self self) { return describe(self.model().info().outputs, self.output_arrays()); })
         .def("metadata", &metadata)
         .def("run", &run);
+    py::class_<ModelTimer>(module, "ModelTimer")
+        .def(py::init(&make_timer), py::arg("file"), py::arg("batch_size") = 1,
+             py::arg("precision") = "auto", py::arg("input_shapes") = py::none())
+        .def("runtime", [](const ModelTimer& self) { return self.info().runtime; })
+        .def("microseconds", &ModelTimer::microseconds, py::arg("replays"),
+             py::call_guard<py::gil_scoped_release>())
+        .def("layers", &layers);
     module.def("models", [] {
         const auto* parts = Scope::parts();
         return parts != nullptr ? parts->models : decltype(parts->models){};

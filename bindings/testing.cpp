@@ -1,6 +1,7 @@
 #include "bindings/script_objects.hpp"
 #include "bindings/script_stage.hpp"
 #include "bindings/topics.hpp"
+#include "core/error.hpp"
 #include "media/scene.hpp"
 #include "media/source.hpp"
 #include "pipeline/overrides.hpp"
@@ -85,13 +86,18 @@ public:
                 pipeline_->submit(*batch_);
             } catch (const std::exception&) {
                 Pipeline::abandon(*batch_);
-                Pipeline::wait(*batch_);
+                pipeline_->wait(*batch_);
                 throw;
             }
             earlier.reset(); // While the device works, as in the runner.
-            Pipeline::wait(*batch_);
+            pipeline_->wait(*batch_);
             took_ = std::chrono::steady_clock::now() - started;
         });
+        for (const auto& frame : batch_->frames()) {
+            if (frame.faulted && frame.error && frame.error->action != OnError::skip) {
+                throw Error("{}", frame.error->message);
+            }
+        }
         handle_ = std::make_shared<BatchHandle>(context_, batch_.get());
         return handle_;
     }

@@ -17,6 +17,7 @@ ScriptArray upload_now(const std::shared_ptr<Context>& context, const py::handle
         empty_array(context, {host.shape(), host.shape() + host.ndim()}, to_dtype(host.dtype()));
     const auto& view = array.view;
     if (view.count() == 0) return array;
+    if (auto* recording = current_recording()) recording->copied_into.insert(view.buffer);
     // The driver has read pageable memory by the time that it returns; pinned memory it has not.
     const Copy copy{view.address, reinterpret_cast<DevicePtr>(host.data()), view.bytes()};
     const bool may_be_pinned = !host.owndata();
@@ -29,6 +30,7 @@ ScriptArray upload_now(const std::shared_ptr<Context>& context, const py::handle
 }
 
 void copy_on_device(Context& context, const Array& destination, const Array& source) {
+    if (auto* recording = current_recording()) recording->copied_into.insert(destination.buffer);
     auto queue = current_queue(context);
     without_gil([&] { context.copies.copy(queue, destination, source); });
 }
@@ -65,8 +67,10 @@ bool may_overlap(const Array& one, const Array& other) {
 } // namespace
 
 ScriptArray empty_array(const std::shared_ptr<Context>& context, const Shape& shape, DType dtype) {
-    return {context,
-            without_gil([&] { return allocate_array(*context->resources.memory, shape, dtype); })};
+    auto view =
+        without_gil([&] { return allocate_array(*context->resources.memory, shape, dtype); });
+    if (auto* recording = current_recording()) recording->temporaries.insert(view.buffer);
+    return {context, std::move(view)};
 }
 
 ScriptArray zeroed_array(const std::shared_ptr<Context>& context, const Shape& shape, DType dtype) {

@@ -152,6 +152,23 @@ class ModelHandle:
     def run(self, arrays: Iterable[Array], /) -> list[Array]: ...
 
 @final
+class ModelTimer:
+    """For benchmarks: a model alone, on seeded random inputs, on the selected device."""
+
+    def __init__(
+        self,
+        file: object,
+        batch_size: int = 1,
+        precision: str = "auto",
+        input_shapes: Sequence[Sequence[int]] | None = None,
+    ) -> None: ...
+    def runtime(self) -> str: ...
+    def microseconds(self, replays: int) -> float:
+        """The mean time of a batch, over that many replays back to back on one stream."""
+    def layers(self) -> list[tuple[str, str, float]]:
+        """Each layer's name, detail and microseconds. Empty if the runtime cannot time them."""
+
+@final
 class Rig:
     def __init__(
         self,

@@ -135,6 +135,7 @@ CLI::App& add_bench_command(CLI::App& program, Arguments& given) {
         *program.add_subcommand("bench", "Time each stage, the throughput and the latency");
     bench.add_option("--seconds", given.bench_seconds, "How long each of the three runs lasts; 4")
         ->type_name("SECONDS");
+    bench.add_flag("--layers", given.bench_layers, "Time each layer of the models too");
     bench.add_option("--spans", given.spans_descriptor)->group("");
     const PassedOptions options(bench, given);
     options.flag("--json", "Print JSON");

@@ -18,6 +18,7 @@ struct Arguments {
     std::string folder;
     std::optional<std::string> overlay;
     double bench_seconds = 4;
+    bool bench_layers = false;
     /// Set in the process that `bench` starts, which sends its spans there.
     std::optional<int> spans_descriptor;
     /// For a command that reads them itself: `python`, and those that are written in Python.

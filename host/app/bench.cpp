@@ -70,9 +70,44 @@ std::string setting_json(Job& job) {
                      joined(stages), joined(models));
 }
 
+/// The size of the batches that most frames went in.
+std::size_t usual_batch_size(const RunTrace& trace) {
+    std::map<std::size_t, std::size_t> frames_by_size{{1, 0}};
+    for (const auto& span : trace.spans()) {
+        const auto size = span.frames.size();
+        if (span.step == RunTrace::Step::submit) frames_by_size[size] += size;
+    }
+    return std::ranges::max_element(frames_by_size, {}, [](auto entry) { return entry.second; })
+        ->first;
+}
+
+/// At the shapes that the model last met in a batch of that size, or else in any batch.
+std::string layers_json(const PipelineModel& model, Lane& lane, std::size_t batch_size) {
+    auto met = model.met_shapes();
+    std::ranges::stable_partition(met, [&](const auto& each) { return each.frames != batch_size; });
+    if (met.empty()) return "null";
+    std::vector<std::string> layers;
+    for (const auto& layer : lane.runner(model.model()).time_layers(met.back().inputs)) {
+        layers.push_back(formatted(R"({{"name":{},"detail":{},"microseconds":{}}})",
+                                   json_string(layer.name), json_string(layer.detail),
+                                   layer.microseconds));
+    }
+    return formatted(R"({{"batch_size":{},"times":[{}]}})", met.back().inputs.front().front(),
+                     joined(layers, ","));
+}
+
+std::string layers_json(const Pipeline& pipeline, std::size_t batch_size) {
+    std::vector<std::string> models;
+    for (const auto& model : pipeline.models()) {
+        models.push_back(json_string(model->name()) + ":" +
+                         layers_json(*model, *pipeline.lanes().front(), batch_size));
+    }
+    return formatted(R"("layers":{{{}}})", joined(models));
+}
+
 } // namespace
 
-int trace_pipeline(JobOptions options, double seconds, int descriptor) {
+int trace_pipeline(JobOptions options, double seconds, bool layers, int descriptor) {
     const bool writes = !options.overrides.outputs.empty();
     JobPlan plan(std::move(options));
     plan.require_sources();
@@ -101,8 +136,12 @@ int trace_pipeline(JobOptions options, double seconds, int descriptor) {
 
         std::vector<std::string> spans(trace.spans().size());
         std::ranges::transform(trace.spans(), spans.begin(), span_json);
+        auto setting = setting_json(job);
+        if (layers && pass == "throughput") {
+            setting += "," + layers_json(*job.versions().running(), usual_batch_size(trace));
+        }
         const auto line = formatted(R"({{"pass":"{}",{},"sources":[{}],"spans":[{}]}})", pass,
-                                    setting_json(job), joined(sources), joined(spans, ","));
+                                    setting, joined(sources), joined(spans, ","));
         write_all(descriptor, line + '\n', "the spans");
     }
     return 0;

@@ -52,7 +52,8 @@ std::vector<std::string> bundle_arguments(const Arguments& given) {
 
 int bench(const Arguments& given, const python::Settings& settings) {
     if (given.spans_descriptor) {
-        return trace_pipeline(given.job, given.bench_seconds, *given.spans_descriptor);
+        return trace_pipeline(given.job, given.bench_seconds, given.bench_layers,
+                              *given.spans_descriptor);
     }
     auto words = given.passed_on;
     words.insert(words.end(), {"--", payload::own_executable()});

@@ -238,7 +238,7 @@ void DeviceCopies::copy(WorkQueue& queue, const Array& destination, const Array&
                          .grid = {.x = static_cast<unsigned>(blocks)},
                          .block = {.x = block_threads},
                          .arguments = bytes_of(arguments)},
-                  std::move(operands)});
+                  std::move(operands), true});
 }
 
 void DeviceCopies::gather(WorkQueue& queue, std::span<const Transfer> transfers) {
@@ -266,7 +266,7 @@ void DeviceCopies::gather(WorkQueue& queue, std::span<const Transfer> transfers)
                              .block = {.x = block_threads},
                              .arguments = bytes_of(spans),
                              .starts_early = spans_start_early_},
-                      std::move(operands)});
+                      std::move(operands), true});
     }
 }
 

@@ -8,7 +8,7 @@
 namespace kernhost {
 namespace {
 
-constexpr std::string_view magic = "kernhost module 2\n";
+constexpr std::string_view magic = "kernhost module 3\n";
 constexpr std::size_t checksum_size = 32;
 constexpr std::size_t number_size = 8;
 
@@ -88,6 +88,7 @@ std::string serialised(const CompiledModule& module) {
         out.text(kernel.name);
         out.text(kernel.symbol);
         out.number(kernel.starts_early ? 1 : 0);
+        out.number(kernel.has_no_globals ? 1 : 0);
         out.number(kernel.parameters.size());
         for (const auto& parameter : kernel.parameters) write_parameter(out, parameter);
     }
@@ -102,8 +103,10 @@ std::optional<CompiledModule> deserialised_module(std::string_view bytes) {
 
     CompiledModule module{.image = in.text(), .log = in.text()};
     for (auto kernels = in.number(); kernels > 0 && !in.overran; --kernels) {
-        KernelSignature kernel{
-            .name = in.text(), .symbol = in.text(), .starts_early = in.number() != 0};
+        KernelSignature kernel{.name = in.text(),
+                               .symbol = in.text(),
+                               .starts_early = in.number() != 0,
+                               .has_no_globals = in.number() != 0};
         for (auto parameters = in.number(); parameters > 0 && !in.overran; --parameters) {
             kernel.parameters.push_back(read_parameter(in));
         }

@@ -40,6 +40,9 @@ struct KernelSignature {
     std::vector<Parameter> parameters;
     /// It calls kh::start_early(), and was compiled for a GPU on which that does something.
     bool starts_early = false;
+    /// Its module is known to have no `__device__` or `__constant__` variable, and to call nothing
+    /// outside itself, such as printf or malloc.
+    bool has_no_globals = false;
 
     [[nodiscard]] std::size_t argument_bytes() const {
         return parameters.empty() ? 0 : parameters.back().offset + parameters.back().size;

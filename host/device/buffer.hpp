@@ -51,6 +51,7 @@ public:
     void share_with(std::shared_ptr<Stream> peer);
     /// Ends that; work that the peer has already been given is still waited for.
     void stop_sharing();
+    [[nodiscard]] bool has_peer() const { return has_peer_; }
     /// Brackets a loan to a stream that may be destroyed without notice, and so cannot be waited
     /// for: the first use after it, and every use during it, waits for the whole device.
     void begin_untracked_loan() { ++untracked_loans_; }

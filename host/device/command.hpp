@@ -28,8 +28,11 @@ struct Launch {
     unsigned shared_bytes = 0;
     /// The parameters in order, each at the next multiple of its own alignment.
     std::vector<std::byte> arguments;
-    /// The kernel itself waits for the one before it, so a graph need not.
+    /// The kernel itself waits for the launches that it follows, so a graph need not.
     bool starts_early = false;
+    /// In a graph, it needs only the commands that are this many places before it, so others may
+    /// run beside it. Empty means all that came before it. Streams run everything in order.
+    std::vector<unsigned> follows;
 };
 
 /// Copies `rows` rows between any two of device and host memory. Pitches matter when rows > 1.

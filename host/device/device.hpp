@@ -44,7 +44,7 @@ public:
     [[nodiscard]] virtual double milliseconds_since(const Event& start) const = 0;
 };
 
-/// A fixed list of commands that run in order, submitted as one.
+/// A fixed list of commands, submitted as one. They run in order, but see Launch::follows.
 class Graph : Immovable {
 public:
     virtual ~Graph() = default;

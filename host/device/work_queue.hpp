@@ -16,13 +16,16 @@ struct Operand {
     std::size_t argument_offset = 0;
 };
 
-/// Host code that gives the stream work of its own, such as a model. It cannot join a graph.
+/// Host code that gives the stream work of its own, such as TensorRT. It cannot join a graph.
 using HostCall = std::function<void()>;
 
 struct Operation {
     std::variant<Command, HostCall> work;
     /// For a Copy, the destination and then the source.
     std::vector<Operand> operands;
+    /// For a launch that is being recorded: its kernel is known to reach no memory but the
+    /// operands. Copies and fills are judged by their addresses.
+    bool uses_only_operands = false;
 };
 
 /// Runs `submit` once `stream` has been ordered after other streams' work on the operands.

@@ -6,10 +6,17 @@
 
 namespace kernhost {
 
+class Compiler;
+
 struct ModelRequest {
     fs::path file;
     std::shared_ptr<const std::string> bytes;
-    Precision precision = Precision::tf32;
+    Precision precision = Precision::automatic;
+    /// Reads a file of weights that the model names, which makes it part of the model's version.
+    /// It gives null if there is no such file. Call it only during `load_model`.
+    std::function<std::shared_ptr<const std::string>(const fs::path&)> read_file;
+    /// Compiles for the device, and outlives the model.
+    const Compiler* compiler = nullptr;
 };
 
 /// Throws InputError naming the file and the cause.

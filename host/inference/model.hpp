@@ -2,6 +2,7 @@
 
 #include "core/files.hpp"
 #include "device/array.hpp"
+#include "device/work_queue.hpp"
 
 #include <map>
 
@@ -23,23 +24,49 @@ struct ModelInfo {
     std::map<std::string, std::string> metadata;
     /// What runs it, as in "TensorRT 10.3.0".
     std::string runtime;
+    /// The runtime itself runs any number of frames at once through a model whose first input has
+    /// a first size of 1.
+    bool stacks_frames = false;
 };
 
-/// How a GPU does float32 arithmetic. The cpu device always uses fp32, and only TensorRT before
-/// release 11 can lower it to fp16.
-enum class Precision : std::uint8_t { fp32, tf32, fp16 };
+/// How a GPU does float32 arithmetic. `automatic` is halves under the built-in engine, and tf32
+/// under ONNX Runtime and TensorRT. Of those two, only TensorRT before release 11 can use fp16.
+enum class Precision : std::uint8_t { automatic, fp32, tf32, fp16 };
 
-/// A model bound to one stream. One thread at a time uses it.
+struct LayerTime {
+    std::string name;
+    /// What the layer does and how, for people.
+    std::string detail;
+    double microseconds = 0;
+};
+
+/// A model bound to one stream. One thread at a time uses it, except as `warm_up` says.
+///
+/// Shapes and arrays are in the model's order, and hold a whole batch. If the first input has a
+/// fixed first size of 1, the frames are multiplied into the first axis of every input and output,
+/// and a scalar output is (frames).
 class ModelRunner : Immovable {
 public:
     virtual ~ModelRunner() = default;
 
     virtual std::vector<Shape> output_shapes(const std::vector<Shape>& input_shapes) = 0;
-    /// Does what it can of the first run's tuning now, so that frames need not wait for it.
-    virtual void warm_up() = 0;
-    /// Queues one run. The arrays are contiguous, in the model's order and shapes. It is fastest
-    /// when they are the same arrays every time.
-    virtual void run(std::span<const Array> inputs, std::span<const Array> outputs) = 0;
+    /// Compiles and tunes now, so that frames need not wait for it. `expected` are the input shapes
+    /// that the lane is known to meet. A reload calls it again from the loading thread, while
+    /// frames go on using the runner and its stream.
+    virtual void warm_up(std::span<const std::vector<Shape>> expected) = 0;
+    /// The work of one run on these contiguous arrays. The caller queues it in order, and may
+    /// record it and replay it for as long as the runner lives. The first operation has an empty
+    /// Launch::follows. Every operand but the given arrays must be either this runner's alone or
+    /// never written again, because lanes run side by side.
+    virtual std::vector<Operation> operations(std::span<const Array> inputs,
+                                              std::span<const Array> outputs) = 0;
+    /// Says why the runs since the last call gave this frame no true answer, and forgets it. It is
+    /// called once they have finished, for each row of the first input's first axis.
+    virtual std::optional<std::string> take_fault(std::size_t /*frame*/) { return {}; }
+    /// Runs the model to time its layers, while the stream is idle. Empty if the runtime cannot.
+    virtual std::vector<LayerTime> time_layers(const std::vector<Shape>& /*input_shapes*/) {
+        return {};
+    }
 };
 
 class Model : Immovable {

@@ -21,6 +21,11 @@ void Batch::enter_stage(std::size_t stage) {
     scratch_count_ = 0;
 }
 
+void Batch::note_model_run(ModelRunner& runner, std::size_t rows, bool rows_are_frames) {
+    auto& runs = recording_ != nullptr ? recording_->model_runs : model_runs;
+    runs.push_back({&runner, stage_, rows, rows_are_frames});
+}
+
 const ImageLayout& Batch::layout(std::size_t frame) {
     if (recording_ != nullptr) recording_->read_layouts = true;
     return frames_.at(frame).image.layout;

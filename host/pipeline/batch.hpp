@@ -28,6 +28,8 @@ public:
     [[nodiscard]] Recording* recording() const { return recording_; }
     void record_into(Recording* recording);
     void enter_stage(std::size_t stage);
+    /// Notes that the current stage runs a model, now or at each replay.
+    void note_model_run(ModelRunner& runner, std::size_t rows, bool rows_are_frames);
 
     const ImageLayout& layout(std::size_t frame);
     SourceState& source(std::size_t frame);
@@ -55,6 +57,10 @@ public:
     Purpose purpose = Purpose::results;
     /// With one, graphs are replayed launch by launch, so that each stage can be timed.
     std::optional<StageTimer> timer;
+    /// Those that have been queued, until their faults are taken.
+    std::vector<ModelRun> model_runs;
+    /// A stage has failed, so no frame has results.
+    bool abandoned = false;
 
 private:
     Array rows_for(const std::string& name, Shape shape, DType dtype, MemoryKind kind);

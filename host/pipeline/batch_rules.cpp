@@ -76,6 +76,16 @@ std::size_t BatchRules::size_for(std::size_t waiting, std::size_t cohort_size) {
     return waiting == cohort_size ? waiting : std::bit_floor(waiting);
 }
 
+std::set<std::size_t> BatchRules::sizes() const {
+    std::set<std::size_t> sizes{1};
+    for (const auto& cohort : cohorts_) {
+        for (std::size_t waiting = 1; waiting <= cohort.size(); ++waiting) {
+            sizes.insert(size_for(waiting, cohort.size()));
+        }
+    }
+    return sizes;
+}
+
 double frame_allowance(std::size_t batch_size) {
     return 1 + static_cast<double>(batch_size - 1) / 8;
 }

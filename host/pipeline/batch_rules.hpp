@@ -23,6 +23,8 @@ public:
     [[nodiscard]] bool allows(std::span<const Frame> frames) const;
     /// How many of that many waiting frames of the cohort to take.
     [[nodiscard]] static std::size_t size_for(std::size_t waiting, std::size_t cohort_size);
+    /// Every size that a batch can have, smallest first.
+    [[nodiscard]] std::set<std::size_t> sizes() const;
     /// How long a frame may wait for the rest of its cohort.
     [[nodiscard]] std::chrono::microseconds wait() const { return wait_; }
 

@@ -1,7 +1,10 @@
 #include "pipeline/error_policy.hpp"
 
+#include "core/error.hpp"
 #include "core/log.hpp"
 #include "pipeline/application/pushed_picture.hpp"
+
+#include <utility>
 
 namespace kernhost {
 namespace {
@@ -21,10 +24,7 @@ void ErrorPolicy::passed(const Batch& batch) {
 bool ErrorPolicy::failed(Pipeline& pipeline, Batch& batch, const std::string& message) {
     auto error = batch.frames().front().error.value_or(FrameError{.message = message});
     if (error.action == OnError::rollback && !versions_.roll_back(message)) {
-        // A camera's next frame may do better, and its owner can still save a correction.
-        // An application is told of each frame's failure, and decides for itself.
-        const bool goes_on = (has_live_source_ && any_passed_) || batch.frames().front().pushed;
-        error.action = goes_on ? OnError::skip : OnError::stop;
+        error.action = goes_on_after(batch.frames().front()) ? OnError::skip : OnError::stop;
         // So that one source's bad frames do not take the others' with them.
         pipeline.stop_batching();
     }
@@ -34,6 +34,48 @@ bool ErrorPolicy::failed(Pipeline& pipeline, Batch& batch, const std::string& me
         if (frame.pushed) frame.pushed->failure = message;
     }
     return error.action != OnError::stop;
+}
+
+// A camera's next frame may do better, and its owner can still save a correction. An application
+// is told of each frame's failure, and decides for itself.
+bool ErrorPolicy::goes_on_after(const Frame& failed) const {
+    return (has_live_source_ && any_passed_) || failed.pushed;
+}
+
+std::optional<std::string> ErrorPolicy::faulted(const std::shared_ptr<Pipeline>& pipeline,
+                                                Batch& batch) {
+    std::optional<std::string> stop;
+    for (auto& frame : batch.frames()) {
+        if (!frame.faulted || !frame.error) continue;
+        auto& error = *frame.error;
+        if (error.action == OnError::rollback && versions_.can_leave(*pipeline)) {
+            const std::scoped_lock lock(mutex_);
+            due_rollback_ = {pipeline, error.message, goes_on_after(frame)};
+        } else if (error.action == OnError::rollback) {
+            error.action = goes_on_after(frame) ? OnError::skip : OnError::stop;
+        }
+        count(error);
+        if (frame.pushed) frame.pushed->failure = error.message;
+        if (error.action == OnError::stop && !stop) stop = error.message;
+    }
+    return stop;
+}
+
+std::optional<ErrorPolicy::DueRollback> ErrorPolicy::take_due_rollback() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(due_rollback_, std::nullopt);
+}
+
+void ErrorPolicy::roll_back_after_fault() {
+    const auto due = take_due_rollback();
+    if (!due) return;
+    const std::scoped_lock turn(versions_.turns());
+    if (due->from.lock() != versions_.running()) return;
+    if (!versions_.roll_back(due->reason) && !due->goes_on) throw Error("{}", due->reason);
+}
+
+void ErrorPolicy::log_last_fault() {
+    if (const auto due = take_due_rollback()) log::error("{}", due->reason);
 }
 
 void ErrorPolicy::count(const FrameError& error) {

@@ -57,6 +57,8 @@ struct Frame {
     std::uint64_t dropped_before = 0;
     bool wants_preview = false;
     std::optional<FrameError> error;
+    /// A model gave it no true answer, which was found only once its batch had finished.
+    bool faulted = false;
     /// For a frame that an application has pushed: the picture that it came with.
     std::shared_ptr<PushedPicture> pushed;
 };

@@ -41,6 +41,11 @@ Array Lane::array(const std::string& name, const Shape& shape, DType dtype, Memo
     return made;
 }
 
+bool Lane::owns(const Buffer& buffer) const {
+    return std::ranges::any_of(arrays_ | std::views::values | std::views::join,
+                               [&](const Array& array) { return array.buffer.get() == &buffer; });
+}
+
 void Lane::release_kept_arrays() {
     for (auto& [name, arrays] : arrays_) {
         std::erase_if(arrays, [&](const Array& array) {
@@ -102,7 +107,6 @@ void Lane::add_model(const Model& model, const Lane* earlier) {
         return;
     }
     runner = model.make_runner(stream());
-    if (resources_.device->info().kind == DeviceKind::cuda) runner->warm_up();
 }
 
 void Lane::share_model_arrays(const Lane& earlier) {

@@ -25,6 +25,7 @@ public:
     /// The same memory for the same name, shape and dtype, batch after batch. Zeros at first.
     Array array(const std::string& name, const Shape& shape, DType dtype,
                 MemoryKind kind = MemoryKind::device);
+    [[nodiscard]] bool owns(const Buffer& buffer) const;
     /// Call between batches: gives up the arrays that a script has kept, so that they stay as
     /// they are, and the recordings that write to them.
     void release_kept_arrays();

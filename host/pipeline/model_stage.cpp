@@ -1,6 +1,8 @@
 #include "pipeline/model_stage.hpp"
 
 #include "core/error.hpp"
+#include "core/hash.hpp"
+#include "core/log.hpp"
 #include "inference/load_model.hpp"
 
 #include <algorithm>
@@ -8,18 +10,33 @@
 namespace kernhost {
 namespace {
 
-std::unique_ptr<Model> load(const ModelSpec& spec, const Context& context, Snapshot& snapshot) {
-    if (spec.file.empty()) {
-        if (spec.origin.starts_with(context.layout.pipelines().native())) {
-            throw InputError("this pipeline needs a model; give one with --model FILE.onnx");
-        }
-        throw InputError("{}: the model '{}' has no file; name one there, or give --model {}=FILE",
-                         spec.origin, spec.name, spec.name);
+std::string hash_of(const fs::path& file, std::span<const fs::path> weight_files,
+                    Snapshot& snapshot) {
+    auto own = snapshot.version_of(file).hash;
+    if (weight_files.empty()) return own;
+    Hasher all;
+    all.add(own);
+    for (const auto& weights : weight_files) all.add(snapshot.version_of(weights).hash);
+    return all.hex();
+}
+
+/// A first size of 1 takes any number of frames.
+bool takes_shape(const TensorInfo& tensor, const Shape& shape) {
+    if (shape.empty() || shape.size() != tensor.shape.size()) return false;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        const auto wanted = tensor.shape[axis];
+        if (wanted >= 0 && wanted != shape[axis] && (axis != 0 || wanted != 1)) return false;
     }
-    const auto bytes = snapshot.find(spec.file);
-    if (!bytes) throw InputError("{}: there is no such model file", spec.file.string());
-    return load_model({spec.file, bytes, spec.precision}, context.resources, context.layout,
-                      context.libraries);
+    return true;
+}
+
+/// Tells a recording that the model's work stays within its operands, and which are its own.
+void vouch_for(Operation& operation, const std::set<const Buffer*>& arrays, Recording& recording) {
+    operation.uses_only_operands = true;
+    for (const auto& operand : operation.operands) {
+        const auto* buffer = operand.buffer.get();
+        if (!arrays.contains(buffer)) recording.model_buffers.insert(buffer);
+    }
 }
 
 std::vector<std::string> array_names_for(const std::vector<TensorInfo>& tensors,
@@ -39,13 +56,6 @@ std::vector<std::string> array_names_for(const std::vector<TensorInfo>& tensors,
     return names;
 }
 
-/// The rows [first, first + count) of the first axis.
-Array rows_of(Array array, std::int64_t first, std::int64_t count) {
-    array.address += first * array.strides.front();
-    array.shape.front() = count;
-    return array;
-}
-
 class ModelStage final : public Stage {
 public:
     explicit ModelStage(std::shared_ptr<const PipelineModel> model) : model_(std::move(model)) {}
@@ -61,34 +71,89 @@ private:
 
 PipelineModel::PipelineModel(const ModelSpec& spec, const Context& context, Snapshot& snapshot,
                              std::span<const std::shared_ptr<PipelineModel>> loaded)
-    : name_(spec.name), hash_(spec.file.empty() ? "" : snapshot.version_of(spec.file).hash),
-      precision_(spec.precision) {
-    const auto same = std::ranges::find_if(loaded, [&](const auto& other) {
-        return other->name_ == name_ && other->hash_ == hash_ && other->precision_ == precision_ &&
-               other->model_->info().file == spec.file;
-    });
-    model_ = same != loaded.end() ? (*same)->model_ : load(spec, context, snapshot);
+    : name_(spec.name), precision_(spec.precision) {
+    const auto named = std::ranges::find(loaded, name_, &PipelineModel::name);
+    const auto* earlier = named != loaded.end() ? named->get() : nullptr;
+    // The model's own file first: if it has changed, it may no longer name the same weights.
+    if (earlier != nullptr && earlier->precision_ == precision_ &&
+        earlier->model_->info().file == spec.file &&
+        earlier->file_hash_ == snapshot.version_of(spec.file).hash &&
+        earlier->hash_ == hash_of(spec.file, earlier->weight_files_, snapshot)) {
+        model_ = earlier->model_;
+        weight_files_ = earlier->weight_files_;
+    } else {
+        load(spec, context, snapshot);
+    }
+    file_hash_ = snapshot.version_of(spec.file).hash;
+    hash_ = hash_of(spec.file, weight_files_, snapshot);
+    if (earlier != nullptr) {
+        for (auto& met : earlier->met_shapes()) {
+            if (takes_shapes(met.inputs)) met_.add(std::move(met));
+        }
+    }
     input_arrays_ = array_names_for(model_->info().inputs, spec.inputs, spec);
     output_arrays_ = array_names_for(model_->info().outputs, spec.outputs, spec);
     if (input_arrays_.empty()) throw InputError("{}: the model has no input", spec.file.string());
 }
 
+void PipelineModel::load(const ModelSpec& spec, const Context& context, Snapshot& snapshot) {
+    if (spec.file.empty()) {
+        if (spec.origin.starts_with(context.layout.pipelines().native())) {
+            throw InputError("this pipeline needs a model; give one with --model FILE.onnx");
+        }
+        throw InputError("{}: the model '{}' has no file; name one there, or give --model {}=FILE",
+                         spec.origin, spec.name, spec.name);
+    }
+    const auto bytes = snapshot.find(spec.file);
+    if (!bytes) throw InputError("{}: there is no such model file", spec.file.string());
+    const auto read_weights = [&](const fs::path& file) {
+        if (std::ranges::count(weight_files_, file) == 0) weight_files_.push_back(file);
+        return snapshot.find(file);
+    };
+    model_ = load_model({spec.file, bytes, spec.precision, read_weights, &context.compiler},
+                        context.resources, context.layout, context.libraries);
+    log::info("{} runs on {}", spec.file.filename().string(), model_->info().runtime);
+}
+
 bool PipelineModel::takes_batches() const {
-    return std::ranges::all_of(model_->info().inputs, [](const TensorInfo& input) {
+    const auto& info = model_->info();
+    const auto& first = info.inputs.front().shape;
+    if (info.stacks_frames && !first.empty() && first.front() == 1) return true;
+    return std::ranges::all_of(info.inputs, [](const TensorInfo& input) {
         return !input.shape.empty() && input.shape.front() < 0;
     });
+}
+
+bool PipelineModel::takes_shapes(const std::vector<Shape>& inputs) const {
+    return std::ranges::equal(model_->info().inputs, inputs, takes_shape);
+}
+
+std::optional<std::vector<Shape>> PipelineModel::declared_shapes(std::size_t frames) const {
+    std::vector<Shape> shapes;
+    for (const auto& input : model_->info().inputs) {
+        auto& shape = shapes.emplace_back(input.shape);
+        if (shape.empty() || (shape.front() > 1 && frames > 1)) return std::nullopt;
+        if (shape.front() <= 1) shape.front() = static_cast<std::int64_t>(frames);
+        if (std::ranges::min(shape) <= 0) return std::nullopt;
+    }
+    return shapes;
+}
+
+std::vector<std::vector<Shape>>
+PipelineModel::expected_shapes(const std::set<std::size_t>& batch_sizes) const {
+    std::set<std::vector<Shape>> expected;
+    for (const auto frames : batch_sizes) {
+        if (auto shapes = declared_shapes(frames)) expected.insert(std::move(*shapes));
+    }
+    for (auto& met : met_shapes()) expected.insert(std::move(met.inputs));
+    return {expected.begin(), expected.end()};
 }
 
 void PipelineModel::check_input(std::size_t input, const Array& array, const Shape& as_given,
                                 std::string_view description) const {
     const auto& tensor = model_->info().inputs[input];
-    bool fits = array.dtype == tensor.dtype && !array.shape.empty() &&
-                array.shape.size() == tensor.shape.size() && array.count() > 0;
-    for (std::size_t axis = 0; fits && axis < tensor.shape.size(); ++axis) {
-        const auto wanted = tensor.shape[axis];
-        fits = wanted < 0 || wanted == array.shape[axis] || (axis == 0 && wanted == 1);
-    }
-    if (fits) return;
+    if (array.dtype == tensor.dtype && array.count() > 0 && takes_shape(tensor, array.shape))
+        return;
     throw InputError("{} is {} {}, but the input '{}' of {} takes {} {}", description,
                      array.dtype.name(), shape_text(as_given), tensor.name,
                      model_->info().file.filename().string(), tensor.dtype.name(),
@@ -110,7 +175,8 @@ void PipelineModel::run_on_frames(Batch& batch) const {
         check_input(input, array, of_a_frame, formatted("the array '{}'", input_arrays_[input]));
         inputs.push_back(std::move(array));
     }
-    run(batch, inputs, [&](std::size_t output, const Shape& shape) {
+    const bool rows_are_frames = inputs.front().shape.front() == frames;
+    run(batch, inputs, rows_are_frames, [&](std::size_t output, const Shape& shape) {
         auto of_a_frame = shape;
         if (shape.front() == frames) {
             of_a_frame.erase(of_a_frame.begin());
@@ -134,47 +200,31 @@ std::vector<Array> PipelineModel::run_on(Batch& batch, std::span<const Array> in
         copies.push_back(batch.scratch(input.shape, input.dtype));
         batch.context().copies.copy(batch.queue(), copies.back(), input);
     }
-    return run(batch, copies, [&](std::size_t output, const Shape& shape) {
+    return run(batch, copies, false, [&](std::size_t output, const Shape& shape) {
         return batch.scratch(shape, model_->info().outputs[output].dtype);
     });
 }
 
 std::vector<Array> PipelineModel::run(Batch& batch, std::span<const Array> inputs,
-                                      const MakeOutput& make_output) const {
+                                      bool rows_are_frames, const MakeOutput& make_output) const {
     auto& runner = batch.lane().runner(*model_);
-    const bool one_at_a_time = model_->info().inputs.front().shape.front() == 1;
-    const auto runs = one_at_a_time ? inputs.front().shape.front() : 1;
-
     std::vector<Shape> input_shapes;
-    for (const auto& input : inputs) {
-        input_shapes.push_back(input.shape);
-        input_shapes.back().front() /= runs;
-    }
-    const auto output_shapes = runner.output_shapes(input_shapes);
+    for (const auto& input : inputs) input_shapes.push_back(input.shape);
     std::vector<Array> outputs;
-    for (auto shape : output_shapes) {
+    for (auto& shape : runner.output_shapes(input_shapes)) {
         if (shape.empty()) shape.push_back(1);
-        shape.front() *= runs;
         outputs.push_back(make_output(outputs.size(), shape));
     }
+    std::set<const Buffer*> arrays;
+    for (const auto& input : inputs) arrays.insert(input.buffer.get());
+    for (const auto& output : outputs) arrays.insert(output.buffer.get());
+    for (const auto* buffer : arrays) batch.lane().tie(*model_, *buffer);
 
-    for (std::int64_t turn = 0; turn < runs; ++turn) {
-        Operation operation;
-        const auto parts_of = [&](std::span<const Array> arrays, std::span<const Shape> shapes,
-                                  Access access) {
-            std::vector<Array> parts;
-            for (const auto& array : arrays) {
-                const auto rows = array.shape.front() / runs;
-                parts.push_back(rows_of(array, turn * rows, rows).reshaped(shapes[parts.size()]));
-                operation.operands.push_back({array.buffer, access});
-                batch.lane().tie(*model_, *array.buffer);
-            }
-            return parts;
-        };
-        operation.work = HostCall([&runner, read = parts_of(inputs, input_shapes, Access::read),
-                                   written = parts_of(outputs, output_shapes, Access::write)] {
-            runner.run(read, written);
-        });
+    auto operations = runner.operations(inputs, outputs);
+    batch.note_model_run(runner, input_shapes.front().front(), rows_are_frames);
+    met_.add({batch.size(), std::move(input_shapes)});
+    for (auto& operation : operations) {
+        if (auto* recording = batch.recording()) vouch_for(operation, arrays, *recording);
         batch.queue().submit(operation);
     }
     return outputs;

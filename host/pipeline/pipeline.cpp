@@ -112,7 +112,10 @@ void Pipeline::add_lanes(std::size_t count, const Pipeline* running) {
         const auto* earlier = running != nullptr ? running->lanes_[lanes_.size()].get() : nullptr;
         auto& lane = *lanes_.emplace_back(std::make_unique<Lane>(
             resources, earlier != nullptr ? earlier->stream() : resources.device->make_stream()));
-        for (const auto& model : parts_.models) lane.add_model(model->model(), earlier);
+        for (const auto& model : parts_.models) {
+            lane.add_model(model->model(), earlier);
+            lane.runner(model->model()).warm_up(model->expected_shapes(batch_rules_.sizes()));
+        }
     }
 }
 
@@ -131,6 +134,7 @@ void Pipeline::submit(Batch& batch) {
 }
 
 void Pipeline::abandon(Batch& batch) {
+    batch.abandoned = true;
     batch.timer.reset();
     for (auto& frame : batch.frames()) frame.arrays = {};
     close_batch(batch);
@@ -148,13 +152,14 @@ void Pipeline::copy_state(const Pipeline& earlier, std::span<const Frame> frames
     loader_->copy_state(*earlier.loader_, sources);
 }
 
-void Pipeline::wait(Batch& batch) {
+void Pipeline::wait(Batch& batch) const {
     batch.lane().done().synchronize();
     // So that the next owners of this memory need not wait for the lane's next batch.
     for (const auto& frame : batch.frames()) {
         if (frame.download) frame.download->buffer->settle();
         if (!frame.image.buffer->held()) frame.image.buffer->settle();
     }
+    schedule_.take_faults(batch);
 }
 
 } // namespace kernhost

@@ -90,8 +90,9 @@ public:
     /// From now on, every frame goes alone.
     void stop_batching() { batch_rules_ = {}; }
 
-    /// Waits for a batch's work, on any thread. Its lane is idle once it is destroyed.
-    static void wait(Batch& batch);
+    /// Waits for a batch's work, on any thread, and takes the models' faults: see Frame::faulted.
+    /// Its lane is idle once it is destroyed.
+    void wait(Batch& batch) const;
 
 private:
     void add_stages(const std::vector<StageSpec>& stages);

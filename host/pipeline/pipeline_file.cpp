@@ -240,10 +240,11 @@ private:
 
 Precision parse_precision(std::string_view name, std::string_view origin) {
     const auto precision = lower_case(name);
+    if (precision == "auto") return Precision::automatic;
     if (precision == "tf32") return Precision::tf32;
     if (precision == "fp32") return Precision::fp32;
     if (precision == "fp16") return Precision::fp16;
-    throw InputError("{}: 'precision' is tf32, fp32 or fp16", origin);
+    throw InputError("{}: 'precision' is auto, tf32, fp32 or fp16", origin);
 }
 
 void check_source_count(std::size_t count, std::string_view origin) {

@@ -10,7 +10,7 @@ namespace kernhost {
 PipelineSpec read_pipeline(const std::string& pipeline, const RuntimeLayout& layout,
                            const std::shared_ptr<Snapshot>& snapshot);
 
-/// Throws InputError, led by `origin`, unless the name is tf32, fp32 or fp16.
+/// Throws InputError, led by `origin`, unless the name is auto, tf32, fp32 or fp16.
 Precision parse_precision(std::string_view name, std::string_view origin);
 
 /// Throws InputError, led by `origin`, for more than a pipeline may have.

@@ -1,6 +1,7 @@
 #include "pipeline/program.hpp"
 
 #include "pipeline/batch.hpp"
+#include "pipeline/stage_state.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -40,14 +41,14 @@ bool is_needless_restore(const Recording& recording, std::size_t index) {
 
 } // namespace
 
-Program::Program(Device& device, const Recording& recording, std::span<const Frame> after)
-    : guard_(recording) {
-    add_pieces(device, recording);
+Program::Program(const Recording& recording, const Batch& batch)
+    : guard_(recording), model_runs_(recording.model_runs) {
+    add_pieces(recording, batch);
     for (const auto& staging : recording.tables) {
         auto& table = tables_.emplace_back(staging.descriptors);
         for (const auto& image : staging.images) table.images.push_back(refer_to(image, recording));
     }
-    for (const auto& frame : after) {
+    for (const auto& frame : batch.frames()) {
         auto& outcome = outcomes_.emplace_back(refer_to(frame.image, recording), frame.arrays);
         outcome.arrays.keep_if(
             [&](const std::string& name) { return recording.published_arrays.contains(name); });
@@ -57,14 +58,16 @@ Program::Program(Device& device, const Recording& recording, std::span<const Fra
     }
 }
 
-void Program::add_pieces(Device& device, const Recording& recording) {
+void Program::add_pieces(const Recording& recording, const Batch& batch) {
+    const auto take_turns = operations_that_take_turns(recording, batch.lane());
     for (std::size_t index = 0; index < recording.operations.size(); ++index) {
         if (is_needless_restore(recording, index)) continue;
         const auto& operation = recording.operations[index];
         const auto stage = recording.stages[index];
         const auto* command = std::get_if<Command>(&operation.work);
-        if (command == nullptr || pieces_.empty() || pieces_.back().call) {
-            pieces_.emplace_back().stages.first = stage;
+        if (command == nullptr || pieces_.empty() || pieces_.back().call ||
+            pieces_.back().takes_turns != take_turns[index]) {
+            pieces_.push_back({.stages = {.first = stage}, .takes_turns = take_turns[index]});
         }
         auto& piece = pieces_.back();
         piece.stages.last = stage;
@@ -77,7 +80,7 @@ void Program::add_pieces(Device& device, const Recording& recording) {
         }
     }
     for (auto& piece : pieces_) {
-        if (!piece.call) piece.graph = device.make_graph(piece.commands);
+        if (!piece.call) piece.graph = batch.context().device().make_graph(piece.commands);
     }
 }
 
@@ -86,9 +89,11 @@ void Program::add_operands(Piece& piece, const Operation& operation, const Recor
     for (const auto& operand : operation.operands) {
         const auto frame = frame_holding(operand.buffer, recording);
         if (!frame) {
-            const auto known = std::ranges::find(piece.operands, operand.buffer, &Operand::buffer);
-            if (known == piece.operands.end()) {
-                piece.operands.push_back(operand);
+            const bool is_models = recording.model_buffers.contains(operand.buffer.get());
+            auto& operands = is_models ? piece.model_operands : piece.operands;
+            const auto known = std::ranges::find(operands, operand.buffer, &Operand::buffer);
+            if (known == operands.end()) {
+                operands.push_back(operand);
             } else if (operand.access == Access::write) {
                 known->access = Access::write;
             }
@@ -162,8 +167,10 @@ void Program::run(Batch& batch, StageOrder& order, bool ends_batch) {
             write_descriptor(descriptors, row, resolve(images[row]));
         }
     }
+    batch.model_runs.insert(batch.model_runs.end(), model_runs_.begin(), model_runs_.end());
     with_operands(stream, pictures, [&] {
         for (auto& piece : pieces_) {
+            if (!has_run_) with_operands(stream, piece.model_operands, [] {});
             if (piece.call) {
                 if (batch.timer) batch.timer->enter(piece.stages.first);
                 with_operands(stream, piece.operands, piece.call);
@@ -171,11 +178,14 @@ void Program::run(Batch& batch, StageOrder& order, bool ends_batch) {
                 continue;
             }
             patch(piece, incoming);
-            order.before(lane, piece.stages);
+            if (piece.takes_turns) order.before(lane, piece.stages);
             with_operands(stream, piece.operands, [&] { submit(piece, *stream, batch.timer); });
-            order.after(lane, piece.stages, ends_batch && &piece == &pieces_.back());
+            if (piece.takes_turns) {
+                order.after(lane, piece.stages, ends_batch && &piece == &pieces_.back());
+            }
         }
     });
+    has_run_ = true;
     for (std::size_t index = 0; index < outcomes_.size(); ++index) {
         auto& frame = batch.frames()[index];
         frame.image = resolve(outcomes_[index].image);

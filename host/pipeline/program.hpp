@@ -8,12 +8,12 @@ namespace kernhost {
 class Batch;
 class StageTimer;
 
-/// A recording made ready to replay on its lane: graphs, with the model runs between them.
+/// A recording made ready to replay on its lane: graphs, with any host calls between them.
 /// It holds no frame's picture; each replay points the graphs at the new ones.
 class Program : Immovable {
 public:
-    /// `after` are the frames as the recorded stages left them.
-    Program(Device& device, const Recording& recording, std::span<const Frame> after);
+    /// The frames of `batch` are as the recorded stages left them.
+    Program(const Recording& recording, const Batch& batch);
 
     [[nodiscard]] bool fits(const Batch& batch) const;
     [[nodiscard]] bool uses(const Buffer& buffer) const { return buffers_.contains(&buffer); }
@@ -47,7 +47,12 @@ private:
         std::unique_ptr<Graph> graph;
         HostCall call;
         StageRange stages;
+        /// It waits for its stages' work on the lane before.
+        bool takes_turns = false;
         std::vector<Operand> operands;
+        /// The models' own memory, on which no other stream has conflicting work after the first
+        /// replay. There may be hundreds, so later replays leave them out.
+        std::vector<Operand> model_operands;
         std::vector<PatchedLaunch> patches;
         /// The graph's nodes, and the stage of each.
         std::vector<Command> commands;
@@ -62,7 +67,7 @@ private:
         NamedArrays arrays;
     };
 
-    void add_pieces(Device& device, const Recording& recording);
+    void add_pieces(const Recording& recording, const Batch& batch);
     void add_operands(Piece& piece, const Operation& operation, const Recording& recording);
     ImageReference refer_to(const Image& image, const Recording& recording);
     static void patch(Piece& piece, std::span<const Image> incoming);
@@ -73,6 +78,8 @@ private:
     std::vector<Table> tables_;
     std::vector<Outcome> outcomes_;
     std::set<const Buffer*> buffers_;
+    std::vector<ModelRun> model_runs_;
+    bool has_run_ = false;
 };
 
 } // namespace kernhost

@@ -13,6 +13,16 @@ struct ImageTableStaging {
     std::vector<Image> images;
 };
 
+/// A model's run on a batch, whose faults must be asked for once the batch has finished.
+struct ModelRun {
+    ModelRunner* runner = nullptr;
+    std::size_t stage = 0;
+    /// The first size of its first input.
+    std::size_t rows = 0;
+    /// False if the rows are something else, such as a script's crops.
+    bool rows_are_frames = false;
+};
+
 /// What a run of static stages did, and what they looked at to decide on it.
 struct Recording {
     /// The frames as the first stage found them.
@@ -24,6 +34,13 @@ struct Recording {
     /// Operations that restore an uploaded array, needed only if something else writes to it.
     std::set<std::size_t> restores;
     std::vector<ImageTableStaging> tables;
+    std::vector<ModelRun> model_runs;
+    /// The models' weights and working memory.
+    std::set<const Buffer*> model_buffers;
+    /// The arrays that the stages allocated while they were being recorded.
+    std::set<std::shared_ptr<Buffer>> temporaries;
+    /// The arrays that got values from the host or from another array.
+    std::set<std::shared_ptr<Buffer>> copied_into;
 
     bool read_layouts = false;
     bool read_sources = false;

@@ -65,6 +65,7 @@ public:
                 note_failure();
             }
         }
+        errors_.log_last_fault();
         report_figures();
         if (failure_) std::rethrow_exception(failure_);
     }
@@ -151,6 +152,7 @@ private:
             versions_.await_failed_version();
             auto frames = decoded_.take(versions_.running()->batch_rules());
             if (frames.empty() || abandoned_) return;
+            errors_.roll_back_after_fault();
             for (const auto& frame : frames) {
                 if (frame.pushed)
                     frame.pushed->begin(versions_.running()->lanes()[*lane]->stream());
@@ -192,7 +194,7 @@ private:
                 // worker.
                 const auto task = watch(*batch, "a kernel");
                 Pipeline::abandon(*batch);
-                Pipeline::wait(*batch);
+                pipeline->wait(*batch);
             }
             if (!errors_.failed(*pipeline, *batch, error.what())) {
                 if (errors_.any_passed()) in_flight_.push({pipeline, lane, std::move(batch)});
@@ -224,14 +226,19 @@ private:
             std::ranges::transform(batch->frames(), std::back_inserter(results), begin_result);
             {
                 const auto task = watch(*batch, "a kernel");
-                Pipeline::wait(*batch);
+                pipeline->wait(*batch);
             }
             any_finished_ = true;
+            const bool comes_too_late = stopped_by_fault_;
+            if (!comes_too_late) answer_faults(pipeline, *batch);
             note_times(*pipeline, *batch, lane, start);
             for (auto result = results.begin(); const auto& frame : batch->frames()) {
                 if (frame.pushed) frame.pushed->give_back();
+                if (frame.faulted) *result = begin_result(frame); // It has lost its picture.
                 finish_result(*result++, frame);
             }
+            // As after a stage's exception, no later frame gets a record.
+            if (comes_too_late) results.clear();
             batch.reset();
             pipeline.reset();
             const bool is_idle = --batches_under_way_ == 0 && unwritten_ == 0;
@@ -245,6 +252,15 @@ private:
                 }
             }
             results.clear();
+        }
+    }
+
+    void answer_faults(const std::shared_ptr<Pipeline>& pipeline, Batch& batch) {
+        try {
+            if (const auto reason = errors_.faulted(pipeline, batch)) throw Error("{}", *reason);
+        } catch (const Error&) {
+            stopped_by_fault_ = true;
+            abandon();
         }
     }
 
@@ -320,6 +336,8 @@ private:
     std::atomic<bool> outputs_failed_ = false;
     std::atomic<bool> abandoned_ = false;
     std::atomic<bool> faulted_ = false;
+    /// By a model's fault, where `faulted_` is the device's. Only the finisher uses it.
+    bool stopped_by_fault_ = false;
     std::atomic<bool> any_finished_ = false;
     std::mutex mutex_;
     std::exception_ptr failure_;

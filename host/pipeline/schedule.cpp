@@ -4,6 +4,7 @@
 #include "pipeline/host_values.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace kernhost {
 namespace {
@@ -19,13 +20,13 @@ private:
     Batch& batch_;
 };
 
-std::string place_of(const std::string& stage, const Batch& batch) {
-    const auto& frame = batch.frames().front();
+std::string place_of(const std::string& stage, const Batch& batch, std::span<const Frame> frames) {
+    const auto& frame = frames.front();
     auto where = frame.picture_file.empty()
                      ? formatted("frame {} of {}", frame.index, frame.source->spec.name)
                      : frame.picture_file.string();
-    if (batch.size() > 1)
-        where = formatted("a batch of {} that starts with {}", batch.size(), where);
+    if (frames.size() > 1)
+        where = formatted("a batch of {} that starts with {}", frames.size(), where);
     if (batch.purpose == Batch::Purpose::trial) where = "a copy of " + where;
     return stage.empty() ? formatted("on {}", where)
                          : formatted("the stage '{}' failed on {}", stage, where);
@@ -74,7 +75,7 @@ void Schedule::run(Batch& batch) {
         } else if (const auto* segment = std::get_if<Segment>(&step)) {
             run_segment(batch, *segment, next == steps_.size());
         } else if (const auto& gate = std::get<Gate>(step); !opens(gate, batch)) {
-            mark_skipped(batch, gate.first_stage, gate.end_stage);
+            mark_skipped(batch.frames(), gate.first_stage, gate.end_stage);
             next = gate.end_step;
         }
     }
@@ -88,9 +89,11 @@ void Schedule::call(Batch& batch, std::size_t stage) {
     try {
         entry.stage->run(batch);
     } catch (const InputError& error) {
-        throw InputError("{}: {}", place_of(entry.name, batch), std::string_view(error.what()));
+        throw InputError("{}: {}", place_of(entry.name, batch, batch.frames()),
+                         std::string_view(error.what()));
     } catch (const std::exception& error) {
-        throw Error("{}: {}", place_of(entry.name, batch), std::string_view(error.what()));
+        throw Error("{}: {}", place_of(entry.name, batch, batch.frames()),
+                    std::string_view(error.what()));
     }
 }
 
@@ -149,7 +152,7 @@ std::unique_ptr<Program> Schedule::record(Batch& batch, StageRange stages) {
         }
         recording.stages.resize(recording.operations.size(), stage);
     }
-    auto program = std::make_unique<Program>(batch.context().device(), recording, batch.frames());
+    auto program = std::make_unique<Program>(recording, batch);
     // Nothing has run yet: the first frame is replayed like every later one.
     batch.frames() = std::move(recording.before);
     return program;
@@ -162,10 +165,43 @@ bool Schedule::may_skip(const Batch& batch, std::size_t stage) const {
 
 void Schedule::note_error(Batch& batch, std::size_t stage, const std::string& message) const {
     const auto end = may_skip(batch, stage) ? stage + 1 : stages_.size();
-    mark_skipped(batch, stage, end);
+    mark_skipped(batch.frames(), stage, end);
     for (auto& frame : batch.frames()) {
         if (!frame.error) frame.error = {stages_[stage].name, message, stages_[stage].on_error};
     }
+}
+
+void Schedule::take_faults(Batch& batch) const {
+    auto& frames = batch.frames();
+    for (const auto& [runner, stage, rows, rows_are_frames] : batch.model_runs) {
+        // A runner that ran twice has one flag for a row of either run.
+        const auto shares_flags = [runner](const ModelRun& other) {
+            return other.runner == runner && !other.rows_are_frames;
+        };
+        for (std::size_t row = 0; row < rows; ++row) {
+            const auto fault = runner->take_fault(row);
+            if (!fault || batch.abandoned) continue;
+            if (rows_are_frames && std::ranges::none_of(batch.model_runs, shares_flags)) {
+                note_fault(batch, frames[row], stage, *fault);
+            } else {
+                for (auto& frame : frames) note_fault(batch, frame, stage, *fault);
+            }
+        }
+    }
+    batch.model_runs.clear();
+}
+
+void Schedule::note_fault(const Batch& batch, Frame& frame, std::size_t stage,
+                          std::string_view fault) const {
+    if (std::exchange(frame.faulted, true)) return;
+    const auto& entry = stages_[stage];
+    const auto place = place_of(entry.name, batch, {&frame, 1});
+    frame.error = {entry.name, formatted("{}: {}", place, fault), entry.on_error};
+    mark_skipped({&frame, 1}, stage, stages_.size());
+    // The later stages have run, on values that mean nothing.
+    frame.arrays = {};
+    frame.meta_json = "{}";
+    frame.download.reset();
 }
 
 bool Schedule::opens(const Gate& gate, Batch& batch) {
@@ -196,10 +232,11 @@ bool Schedule::opens(const Gate& gate, Batch& batch) {
     return any_nonzero(copy);
 }
 
-void Schedule::mark_skipped(Batch& batch, std::size_t first_stage, std::size_t end_stage) const {
+void Schedule::mark_skipped(std::span<Frame> frames, std::size_t first_stage,
+                            std::size_t end_stage) const {
     for (const auto& entry : std::span(stages_).subspan(first_stage, end_stage - first_stage)) {
         if (entry.name.empty() || entry.only_for_previews) continue;
-        for (auto& frame : batch.frames()) {
+        for (auto& frame : frames) {
             if (std::ranges::count(frame.skipped, entry.name) == 0)
                 frame.skipped.push_back(entry.name);
         }

@@ -28,6 +28,9 @@ public:
     /// Queues every stage's work. An error names the stage and the frame, and is noted in the
     /// frames, with the stages that it kept from running. It is thrown unless the stage may skip.
     void run(Batch& batch);
+    /// For a batch that has finished, on any thread: asks its models for their faults. A frame that
+    /// has one loses its results, and gets the error of the stage that ran the model.
+    void take_faults(Batch& batch) const;
 
     [[nodiscard]] const ScheduleCounts& counts() const { return counts_; }
     [[nodiscard]] const std::string& name_of(std::size_t stage) const {
@@ -68,7 +71,10 @@ private:
     static bool opens(const Gate& gate, Batch& batch);
     [[nodiscard]] bool may_skip(const Batch& batch, std::size_t stage) const;
     void note_error(Batch& batch, std::size_t stage, const std::string& message) const;
-    void mark_skipped(Batch& batch, std::size_t first_stage, std::size_t end_stage) const;
+    void note_fault(const Batch& batch, Frame& frame, std::size_t stage,
+                    std::string_view fault) const;
+    void mark_skipped(std::span<Frame> frames, std::size_t first_stage,
+                      std::size_t end_stage) const;
 
     bool replay_;
     ProfilerRanges profiler_;

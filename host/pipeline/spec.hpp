@@ -37,7 +37,7 @@ struct ModelSpec {
     /// Tensor name to array name, where they differ.
     std::map<std::string, std::string> inputs;
     std::map<std::string, std::string> outputs;
-    Precision precision = Precision::tf32;
+    Precision precision = Precision::automatic;
     std::string origin;
 };
 

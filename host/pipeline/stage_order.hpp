@@ -13,7 +13,7 @@ struct StageRange {
 };
 
 /// Keeps a stage's device work on one frame from overlapping its work on the next, which is on
-/// another lane. Models are left out: each lane has its own copy, so they may overlap.
+/// another lane. Recorded stages without state are left out: see stage_state.hpp.
 class StageOrder {
 public:
     void before(Lane& lane, StageRange stages);

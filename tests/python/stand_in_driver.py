@@ -37,10 +37,15 @@ class StandInGpu:
 
         allocate KIND BYTES; copy FROM TO BYTES; load cubin|ptx ARCHITECTURE;
         launch NAME THREADS SHARED REGISTERS; register; unregister; call NAME;
-        attribute KERNEL NUMBER VALUE
+        attribute KERNEL NUMBER VALUE; graph STREAM NODES; wait STREAM OTHER_STREAM;
+        edge FROM TO plain|programmatic, with a graph's nodes counted from 1
         """
+        return [tuple(words[1:]) for words in self.all_calls() if words[0] == kind]
+
+    def all_calls(self):
+        """The words of every logged call, in order, with its kind first."""
         lines = self.log.read_text().splitlines() if self.log.exists() else []
-        return [tuple(words[1:]) for words in map(str.split, lines) if words[0] == kind]
+        return [line.split() for line in lines]
 
 
 @pytest.fixture(scope="session")

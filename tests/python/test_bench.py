@@ -61,13 +61,14 @@ def test_it_finds_the_slow_stage_and_writes_a_trace(bench, device, write, tmp_pa
 
 
 def test_the_text_names_the_path_and_a_run_ends_by_itself(command):
-    text = command("bench", "detect", "--source", "scene:frames=3", "--seconds", 1).stdout
+    text = command("bench", "detect", "--source", "scene:frames=3", "--seconds=1", "--layers").stdout
     for words in (
         "device      cpu",
         "model on ONNX Runtime",
         "letterbox",
         "frames a second",
         "p99",
+        "which does not time its layers.",
     ):
         assert words in text
 

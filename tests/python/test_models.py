@@ -104,6 +104,11 @@ def test_a_model_that_returns_text_is_refused(run, tmp_path):
     assert "'x' is not a tensor of numbers" in finished.stderr
 
 
+def test_the_log_names_the_runtime_once_and_precision_may_be_auto(command):
+    words = ["detect", "--source", "scene:frames=3", "--set", "model.precision=auto"]
+    assert command("run", *words).stderr.count("shapes.onnx runs on ONNX Runtime 1.") == 1
+
+
 def test_a_python_stage_stands_in_for_the_model(run, write):
     write("pretend.py", """
         import numpy as np, kernhost as kh

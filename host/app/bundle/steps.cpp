@@ -25,8 +25,10 @@ std::string script_json(const ScriptSpec& script) {
 }
 
 std::string model_json(const ModelSpec& model) {
-    const std::map<Precision, std::string_view> names{
-        {Precision::fp32, "fp32"}, {Precision::tf32, "tf32"}, {Precision::fp16, "fp16"}};
+    const std::map<Precision, std::string_view> names{{Precision::automatic, "auto"},
+                                                      {Precision::fp32, "fp32"},
+                                                      {Precision::tf32, "tf32"},
+                                                      {Precision::fp16, "fp16"}};
     return formatted(R"({{"file":{},"precision":"{}"}})", json_string(model.file.native()),
                      names.at(model.precision));
 }

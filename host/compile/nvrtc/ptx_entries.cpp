@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 namespace kernhost {
@@ -39,10 +40,30 @@ bool starts_early(std::string_view body) {
     return body.substr(0, body.find("\n}")).find("// kh::start_early") != npos;
 }
 
+/// The compiler's own constants: the tables of the maths library, the first values of local
+/// arrays, and string literals. Nothing can write to them.
+bool is_compilers_constant(std::string_view declaration) {
+    declaration = declaration.substr(0, declaration.find('='));
+    return std::ranges::any_of(std::array{" __cudart_", " __const_", " $str"},
+                               [&](const char* start) { return declaration.find(start) != npos; });
+}
+
+bool declares_global(std::string_view line) {
+    line = trimmed(line);
+    const bool is_external = line.starts_with(".extern");
+    for (const std::string_view linkage : {".visible", ".weak", ".common", ".extern"}) {
+        if (line.starts_with(linkage)) line = trimmed(line.substr(linkage.size()));
+    }
+    if (is_external) return !line.starts_with(".shared");
+    return (line.starts_with(".global") || line.starts_with(".const")) &&
+           !is_compilers_constant(line);
+}
+
 } // namespace
 
 std::vector<KernelSignature> ptx_entries(std::string_view ptx) {
     constexpr std::string_view keyword = ".entry ";
+    const bool has_no_globals = std::ranges::none_of(split(ptx, '\n'), declares_global);
     std::vector<KernelSignature> kernels;
     for (auto at = ptx.find(keyword); at != npos; at = ptx.find(keyword, at + 1)) {
         const auto line_start = ptx.rfind('\n', at) + 1;
@@ -56,7 +77,8 @@ std::vector<KernelSignature> ptx_entries(std::string_view ptx) {
         if (open > close || body == npos || rest[body] == ';') continue;
 
         KernelSignature kernel{.symbol = std::string(trimmed(rest.substr(0, open))),
-                               .starts_early = starts_early(rest.substr(body))};
+                               .starts_early = starts_early(rest.substr(body)),
+                               .has_no_globals = has_no_globals};
         for (const auto& declaration :
              split(trimmed(rest.substr(open + 1, close - open - 1)), ',')) {
             kernel.parameters.push_back(parameter_after(kernel.argument_bytes(), declaration));

@@ -2,6 +2,8 @@
 
 #include "device/cuda/context.hpp"
 
+#include <set>
+
 namespace kernhost::cuda {
 
 /// Built node by node rather than by stream capture, which other threads can break.
@@ -13,7 +15,10 @@ public:
     [[nodiscard]] ExecutableHandle handle() const { return executable_.get(); }
 
 private:
-    NodeHandle add_node(const Command& command, ContextHandle context);
+    /// `parents` are the places of the commands that it follows.
+    NodeHandle add_node(const Command& command, const std::set<std::size_t>& parents,
+                        ContextHandle context);
+    NodeHandle add_launch(const Launch& launch, const std::set<std::size_t>& parents);
 
     std::vector<Command> commands_;
     std::vector<NodeHandle> nodes_;

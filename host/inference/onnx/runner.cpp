@@ -26,7 +26,7 @@ struct ShapeGraph {
     bool staged = false;
 };
 
-class Runner final : public ModelRunner {
+class Runner final : public LibraryRunner {
 public:
     Runner(OpenSession open, DeviceResources resources, std::shared_ptr<Stream> stream)
         : stream_(std::move(stream)), resources_(std::move(resources)), open_(std::move(open)),
@@ -45,6 +45,7 @@ public:
     }
 
     void warm_up() override {
+        if (resources_.device->info().kind == DeviceKind::cpu) return; // It tunes nothing there.
         std::vector<Shape> shapes;
         for (const auto& input : info_.inputs) {
             auto& shape = shapes.emplace_back(input.shape);
@@ -155,8 +156,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<ModelRunner> make_runner(OpenSession open, DeviceResources resources,
-                                         std::shared_ptr<Stream> stream) {
+std::unique_ptr<LibraryRunner> make_runner(OpenSession open, DeviceResources resources,
+                                           std::shared_ptr<Stream> stream) {
     return std::make_unique<Runner>(std::move(open), std::move(resources), std::move(stream));
 }
 

@@ -39,17 +39,6 @@ void preload_cuda_libraries(const fs::path& provider, const LibrarySearch& libra
     }
 }
 
-fs::path prepare_gpu_build(const LibrarySearch& libraries) {
-    const auto library = find_gpu_build(libraries);
-    if (!library) {
-        throw InputError("running a model on the GPU needs ONNX Runtime's GPU build, which was not "
-                         "found. {}",
-                         remedy);
-    }
-    preload_cuda_libraries(library->parent_path() / cuda_provider, libraries);
-    return *library;
-}
-
 void forward_log(void* /*state*/, OrtLoggingLevel /*level*/, const char* /*category*/,
                  const char* /*id*/, const char* /*location*/, const char* message) {
     log::debug("ONNX Runtime: {}", std::string_view(message));
@@ -74,9 +63,21 @@ std::optional<fs::path> find_gpu_build(const LibrarySearch& libraries) {
     return std::nullopt;
 }
 
-Runtime::Runtime(DeviceKind kind, const RuntimeLayout& layout, const LibrarySearch& libraries) {
-    const SharedLibrary library(kind == DeviceKind::cuda ? prepare_gpu_build(libraries)
-                                                         : layout.cpu_onnxruntime());
+fs::path prepare_gpu_build(const LibrarySearch& libraries) {
+    const auto library = find_gpu_build(libraries);
+    if (!library) {
+        throw InputError("running a model on the GPU needs ONNX Runtime's GPU build, which was not "
+                         "found. {}",
+                         remedy);
+    }
+    preload_cuda_libraries(library->parent_path() / cuda_provider, libraries);
+    return *library;
+}
+
+Runtime::Runtime(const fs::path& file) {
+    // Every build has the same soname. They stay apart because each is opened by its path, and
+    // with its symbols kept local, and because no provider asks for that soname.
+    const SharedLibrary library(file);
     const auto* base = library.required<const OrtApiBase*()>("OrtGetApiBase")();
     version_ = base->GetVersionString();
     log::debug("ONNX Runtime {} from {}", version_, library.path().string());

@@ -2,8 +2,6 @@
 
 #include "core/immovable.hpp"
 #include "core/library_search.hpp"
-#include "core/runtime_layout.hpp"
-#include "device/device.hpp"
 
 #include <onnxruntime_c_api.h>
 
@@ -13,12 +11,15 @@ template <class Object> using Owned = std::unique_ptr<Object, void (*)(Object*)>
 
 /// The first library that has the CUDA provider beside it.
 std::optional<fs::path> find_gpu_build(const LibrarySearch& libraries);
+/// Finds that library, and loads what its provider needs. Throws InputError with the command that
+/// installs what is missing.
+fs::path prepare_gpu_build(const LibrarySearch& libraries);
 
 /// A loaded ONNX Runtime: the CPU build inside the file, or a GPU build found outside.
 class Runtime : Immovable {
 public:
-    /// Throws InputError with the command that installs what is missing.
-    Runtime(DeviceKind kind, const RuntimeLayout& layout, const LibrarySearch& libraries);
+    /// One process may load several builds.
+    explicit Runtime(const fs::path& file);
 
     [[nodiscard]] const OrtApi& api() const { return *api_; }
     [[nodiscard]] OrtEnv* environment() const { return environment_; }
@@ -38,7 +39,7 @@ public:
 private:
     std::string version_;
     const OrtApi* api_ = nullptr;
-    /// Never released: it is the process's one environment, and outlives every session.
+    /// Never released: it is the library's one environment, and outlives every session.
     OrtEnv* environment_ = nullptr;
 };
 

@@ -43,7 +43,7 @@ void add_cuda_provider(const Runtime& runtime, OrtSessionOptions* options, const
 }
 
 Owned<OrtSession> open_session(const Runtime& runtime, const ModelFile& file,
-                               const std::optional<GpuSettings>& gpu) {
+                               const std::optional<GpuSettings>& gpu, Rewriting rewriting) {
     const auto& api = runtime.api();
     const auto options = runtime.make(api.ReleaseSessionOptions, api.CreateSessionOptions);
     const auto set = [&](const char* key, const char* value) {
@@ -52,6 +52,9 @@ Owned<OrtSession> open_session(const Runtime& runtime, const ModelFile& file,
     set("session.model_external_initializers_file_folder_path", file.path.parent_path().c_str());
     // Spinning threads would take the cores from the decoder and the cpu device's kernels.
     set("session.intra_op.allow_spinning", "0");
+    if (rewriting == Rewriting::none) {
+        runtime.check(api.SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
+    }
     if (gpu) {
         runtime.check(api.SetIntraOpNumThreads(options.get(), 1));
         add_cuda_provider(runtime, options.get(), *gpu);
@@ -127,11 +130,30 @@ std::map<std::string, std::string> read_metadata(const Runtime& runtime,
     return metadata;
 }
 
+std::vector<Owned<OrtValue>> bound_outputs(const Runtime& runtime, const Binding& binding) {
+    const auto& api = runtime.api();
+    auto* allocator = host_allocator(runtime);
+    OrtValue** values = nullptr;
+    std::size_t count = 0;
+    runtime.check(api.GetBoundOutputValues(binding.binding.get(), allocator, &values, &count));
+    std::vector<Owned<OrtValue>> owned;
+    for (auto* value : std::span(values, count)) owned.emplace_back(value, api.ReleaseValue);
+    runtime.check(api.AllocatorFree(allocator, static_cast<void*>(values)));
+    return owned;
+}
+
+Shape shape_of(const Runtime& runtime, const OrtValue* value) {
+    const auto& api = runtime.api();
+    const auto tensor =
+        runtime.make(api.ReleaseTensorTypeAndShapeInfo, api.GetTensorTypeAndShape, value);
+    return shape_of(runtime, tensor.get());
+}
+
 } // namespace
 
 Session::Session(std::shared_ptr<const Runtime> runtime, const ModelFile& file,
-                 const std::optional<GpuSettings>& gpu)
-    : runtime_(std::move(runtime)), session_(open_session(*runtime_, file, gpu)),
+                 const std::optional<GpuSettings>& gpu, Rewriting rewriting)
+    : runtime_(std::move(runtime)), session_(open_session(*runtime_, file, gpu, rewriting)),
       memory_(runtime_->make(runtime_->api().ReleaseMemoryInfo, runtime_->api().CreateMemoryInfo,
                              gpu ? "Cuda" : "Cpu", OrtDeviceAllocator, gpu ? gpu->ordinal : 0,
                              OrtMemTypeDefault)),
@@ -184,20 +206,24 @@ void Session::run(const Binding& binding) const {
 }
 
 std::vector<Shape> Session::output_shapes(const Binding& binding) const {
-    const auto& api = runtime_->api();
-    auto* allocator = host_allocator(*runtime_);
-    OrtValue** values = nullptr;
-    std::size_t count = 0;
-    runtime_->check(api.GetBoundOutputValues(binding.binding.get(), allocator, &values, &count));
     std::vector<Shape> shapes;
-    for (auto* value : std::span(values, count)) {
-        const Owned<OrtValue> owned(value, api.ReleaseValue);
-        const auto tensor =
-            runtime_->make(api.ReleaseTensorTypeAndShapeInfo, api.GetTensorTypeAndShape, value);
-        shapes.push_back(shape_of(*runtime_, tensor.get()));
+    for (const auto& value : bound_outputs(*runtime_, binding)) {
+        shapes.push_back(shape_of(*runtime_, value.get()));
     }
-    runtime_->check(api.AllocatorFree(allocator, static_cast<void*>(values)));
     return shapes;
+}
+
+std::map<std::string, HostTensor> Session::host_outputs(const Binding& binding) const {
+    std::map<std::string, HostTensor> tensors;
+    auto declared = info_.outputs.begin();
+    for (const auto& value : bound_outputs(*runtime_, binding)) {
+        const Array view{.shape = shape_of(*runtime_, value.get()), .dtype = declared->dtype};
+        void* data = nullptr;
+        runtime_->check(runtime_->api().GetTensorMutableData(value.get(), &data));
+        const auto* bytes = static_cast<const std::byte*>(data);
+        tensors[declared++->name] = {view.shape, view.dtype, {bytes, bytes + view.bytes()}};
+    }
+    return tensors;
 }
 
 } // namespace kernhost::onnx

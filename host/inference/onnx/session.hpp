@@ -1,14 +1,12 @@
 #pragma once
 
-#include "inference/model.hpp"
+#include "inference/onnx/reference.hpp"
 #include "inference/onnx/runtime.hpp"
 
 namespace kernhost::onnx {
 
-struct ModelFile {
-    fs::path path;
-    std::shared_ptr<const std::string> bytes;
-};
+/// Whether ONNX Runtime may fuse and replace a model's nodes.
+enum class Rewriting : std::uint8_t { all, none };
 
 struct GpuSettings {
     int ordinal = 0;
@@ -28,7 +26,7 @@ struct Binding {
 class Session : Immovable {
 public:
     Session(std::shared_ptr<const Runtime> runtime, const ModelFile& file,
-            const std::optional<GpuSettings>& gpu);
+            const std::optional<GpuSettings>& gpu, Rewriting rewriting = Rewriting::all);
 
     [[nodiscard]] const ModelInfo& info() const { return info_; }
     [[nodiscard]] bool uses_graphs() const { return uses_graphs_; }
@@ -40,6 +38,8 @@ public:
     void run(const Binding& binding) const;
     /// The shapes that the binding's last run gave.
     [[nodiscard]] std::vector<Shape> output_shapes(const Binding& binding) const;
+    /// Copies of what that run gave, by name. Only for a session on the CPU.
+    [[nodiscard]] std::map<std::string, HostTensor> host_outputs(const Binding& binding) const;
 
 private:
     std::shared_ptr<const Runtime> runtime_;

@@ -1,7 +1,6 @@
 #include "inference/tensorrt/models.hpp"
 
 #include "core/error.hpp"
-#include "core/log.hpp"
 #include "inference/tensorrt/engine_builder.hpp"
 #include "inference/tensorrt/execution.hpp"
 #include "inference/tensorrt/runner.hpp"
@@ -16,7 +15,6 @@ public:
     /// `other_engine` is asked for shapes that no loaded engine takes.
     TensorRtModel(ModelInfo info, std::shared_ptr<Engine> usual, EngineFor other_engine)
         : info_(std::move(info)), usual_(std::move(usual)), other_engine_(std::move(other_engine)) {
-        log::info("{} runs on {}", info_.file.filename().string(), info_.runtime);
         if (usual_) loaded_.push_back(usual_);
     }
 
@@ -24,8 +22,9 @@ public:
 
     [[nodiscard]] std::unique_ptr<ModelRunner>
     make_runner(std::shared_ptr<Stream> stream) const override {
-        return tensorrt::make_runner(
+        auto runner = tensorrt::make_runner(
             info_, usual_, std::bind_front(&TensorRtModel::engine_for, this), std::move(stream));
+        return taking_batches(std::move(runner), info_);
     }
 
 private:

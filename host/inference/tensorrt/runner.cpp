@@ -31,7 +31,7 @@ std::vector<Array> part_of(std::span<const Array> arrays, std::int64_t rows, std
     return parts;
 }
 
-class Runner final : public ModelRunner {
+class Runner final : public LibraryRunner {
 public:
     Runner(ModelInfo model, std::shared_ptr<Engine> usual, EngineFor engine_for,
            std::shared_ptr<Stream> stream)
@@ -156,8 +156,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<ModelRunner> make_runner(ModelInfo model, std::shared_ptr<Engine> usual,
-                                         EngineFor engine_for, std::shared_ptr<Stream> stream) {
+std::unique_ptr<LibraryRunner> make_runner(ModelInfo model, std::shared_ptr<Engine> usual,
+                                           EngineFor engine_for, std::shared_ptr<Stream> stream) {
     return std::make_unique<Runner>(std::move(model), std::move(usual), std::move(engine_for),
                                     std::move(stream));
 }

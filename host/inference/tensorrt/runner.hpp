@@ -1,5 +1,6 @@
 #pragma once
 
+#include "inference/library_runner.hpp"
 #include "inference/tensorrt/engine.hpp"
 
 #include <functional>
@@ -10,7 +11,7 @@ namespace kernhost::tensorrt {
 using EngineFor = std::function<std::shared_ptr<Engine>(const std::vector<Shape>&)>;
 
 /// `usual` is the engine to warm up, or null.
-std::unique_ptr<ModelRunner> make_runner(ModelInfo model, std::shared_ptr<Engine> usual,
-                                         EngineFor engine_for, std::shared_ptr<Stream> stream);
+std::unique_ptr<LibraryRunner> make_runner(ModelInfo model, std::shared_ptr<Engine> usual,
+                                           EngineFor engine_for, std::shared_ptr<Stream> stream);
 
 } // namespace kernhost::tensorrt

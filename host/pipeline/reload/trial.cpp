@@ -50,8 +50,9 @@ std::optional<std::string> run_trial(Pipeline& candidate, const Pipeline& runnin
         failure = error.what();
         Pipeline::abandon(batch);
     }
-    Pipeline::wait(batch);
+    candidate.wait(batch);
     for (const auto& frame : batch.frames()) {
+        if (!failure && frame.faulted) failure = frame.error->message;
         // A stage that may skip frames may skip this one too, unless it is what has changed.
         if (!failure && frame.error && !is_unchanged(frame.error->stage, candidate, running)) {
             failure = frame.error->message;

@@ -229,8 +229,17 @@ void Versions::try_candidate(std::size_t lane, std::span<const Frame> frames) {
     run_from_now(std::exchange(candidate, nullptr), Running::Cause::reload);
 }
 
+bool Versions::can_leave(const Pipeline& failed) const {
+    const std::scoped_lock lock(mutex_);
+    return running_.get() != &failed || has_earlier_;
+}
+
 bool Versions::roll_back(const std::string& reason) {
-    if (earlier_.empty()) return false;
+    if (earlier_.empty()) {
+        const std::scoped_lock lock(mutex_);
+        has_earlier_ = false;
+        return false;
+    }
     const auto failed = running();
     {
         // So that going back does not itself look like a change.
@@ -261,6 +270,7 @@ void Versions::run_from_now(std::shared_ptr<Pipeline> next, Running::Cause cause
     const std::scoped_lock lock(mutex_);
     if (running_) retired_.push_back(std::move(running_));
     running_ = std::move(next);
+    has_earlier_ = !earlier_.empty();
     if (cause == Running::Cause::reload) failed_files_.clear();
     if (cause == Running::Cause::rollback) failed_version_lives_ = true;
     watcher_.wake();

@@ -46,6 +46,9 @@ public:
     /// rollback undoes the settings: they are the application's, not a version's.
     void load_again(std::span<const std::string> settings);
 
+    /// From any thread: whether `failed` has been replaced already, or a rollback can replace it.
+    [[nodiscard]] bool can_leave(const Pipeline& failed) const;
+
     // These three are for the thread that submits frames.
 
     /// If a version is waiting, tries it on copies of `frames` on that idle lane, and lets it run
@@ -92,6 +95,7 @@ private:
     std::shared_ptr<Pipeline> running_;
     std::shared_ptr<Pipeline> candidate_;
     bool on_trial_ = false;
+    bool has_earlier_ = false;
     /// Frames may still be on their way through these.
     std::vector<std::shared_ptr<Pipeline>> retired_;
     /// Those of the last version that failed, since mending one of them is a change too.

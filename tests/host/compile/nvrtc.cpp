@@ -201,6 +201,21 @@ TEST_CASE("NVRTC takes source and options that were written for nvcc") {
     CHECK(nvrtc.compile({.text = wrapped}).log.empty());
 }
 
+TEST_CASE("a module says whether its kernels can reach memory that they are not given") {
+    const Nvrtc nvrtc(each_nvrtc());
+    const auto has_no_globals = [&](std::string_view before, std::string_view body) {
+        const auto text =
+            formatted("{}\n__global__ void k(float* x, int i) {{ {} }}", before, body);
+        return nvrtc.compile({.text = text}).kernels.at(0).has_no_globals;
+    };
+    CHECK(has_no_globals("extern __shared__ float tile[];",
+                         "const float own[] = {1, 5, 2, 7, 3}; *x = sinf(tile[i]) + own[i];"));
+    CHECK_FALSE(has_no_globals("__device__ float total;", "total += *x;"));
+    CHECK_FALSE(has_no_globals("__constant__ float table[4];", "*x = table[i];"));
+    CHECK_FALSE(has_no_globals("", "static int calls; *x = ++calls;"));
+    CHECK_FALSE(has_no_globals("", R"(printf("%d", i);)"));
+}
+
 TEST_CASE("NVRTC has half precision with or without the toolkit") {
     const Nvrtc nvrtc(each_nvrtc());
     const KernelSource source{.text = R"(

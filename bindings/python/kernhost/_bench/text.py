@@ -42,6 +42,23 @@ def _outcome(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "", "It cannot keep up with that rate, so this is mostly time in a queue."
 
 
+def _layers(model: str, runtime: str, timed: dict[str, Any] | None) -> Iterator[str]:
+    if timed is None:
+        yield f"No stage ran '{model}', so its layers were not timed."
+        return
+    if not timed["times"]:
+        yield f"'{model}' runs on {runtime}, which does not time its layers."
+        return
+    total = sum(layer["microseconds"] for layer in timed["times"])
+    heading = f"layer of '{model}'"
+    width = 2 + max(len(heading), *(len(layer["name"]) for layer in timed["times"]))
+    yield f"{heading:<{width}}{'us':>10}{'share':>8}   for a batch of {timed['batch_size']}"
+    for layer in timed["times"]:
+        time, share = layer["microseconds"], layer["microseconds"] / (total or 1)
+        yield f"{layer['name']:<{width}}{time:>10.1f}{share:>8.1%}   {layer['detail']}"
+    yield f"{'all, one by one':<{width}}{total:>10.1f}"
+
+
 def lines(report: dict[str, Any]) -> Iterator[str]:
     yield from (f"{label:<12}{text}" for label, text in _setting(report))
     width = max([12, *(len(stage["name"]) + 2 for stage in report["stages"])])
@@ -49,4 +66,9 @@ def lines(report: dict[str, Any]) -> Iterator[str]:
     for stage in report["stages"]:
         yield f"{stage['name']:<{width}}{stage['device_ms']:>10.3f}{stage['host_ms']:>10.3f}"
     yield ""
+    for model, timed in report.get("layers", {}).items():
+        yield from _layers(model, report["models"][model], timed)
+        yield ""
+    if report.get("layers") == {}:
+        yield "The pipeline has no model, so there are no layers to time.\n"
     yield from (f"{label:<12}{text}" for label, text in _outcome(report))

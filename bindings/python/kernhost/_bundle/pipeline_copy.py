@@ -124,7 +124,7 @@ class PipelineCopy:
         for name in _external_weights(file):
             self.named_files[place.parent / name] = file.parent / name
         entry["model"] = self._reference(entry.get("model"), place)
-        if described["precision"] != entry.get("precision", "tf32").lower():
+        if described["precision"] != entry.get("precision", "auto").lower():
             entry["precision"] = described["precision"]
 
     def _settle_scripts(self, inputs: set[Path]) -> None:
