@@ -11,7 +11,7 @@ namespace kernhost {
 namespace {
 
 /// Raise it when a change here gives another module for the same source, NVRTC and headers.
-constexpr int revision = 3;
+constexpr int revision = 4;
 
 NvrtcInput input_for(const NvrtcToolchain& tools, const TranslationUnit& unit, CodeTarget target) {
     const int version = tools.nvrtc.library.abilities().version;

@@ -3,7 +3,7 @@
 #include "core/text.hpp"
 
 #include <algorithm>
-#include <array>
+#include <cctype>
 #include <charconv>
 
 namespace kernhost {
@@ -42,28 +42,44 @@ bool starts_early(std::string_view body) {
 
 /// The compiler's own constants: the tables of the maths library, the first values of local
 /// arrays, and string literals. Nothing can write to them.
-bool is_compilers_constant(std::string_view declaration) {
-    declaration = declaration.substr(0, declaration.find('='));
-    return std::ranges::any_of(std::array{" __cudart_", " __const_", " $str"},
-                               [&](const char* start) { return declaration.find(start) != npos; });
+bool is_compilers_constant(std::string_view name) {
+    return name.starts_with("__cudart_") || name.starts_with("__const_") ||
+           name.starts_with("$str");
 }
 
-bool declares_global(std::string_view line) {
+std::size_t count_of_name(std::string_view ptx, std::string_view name) {
+    const auto continues_name = [&](std::size_t at) {
+        return at < ptx.size() && (std::isalnum(static_cast<unsigned char>(ptx[at])) != 0 ||
+                                   ptx[at] == '_' || ptx[at] == '$');
+    };
+    std::size_t count = 0;
+    for (auto at = ptx.find(name); at != npos; at = ptx.find(name, at + 1)) {
+        if (!continues_name(at - 1) && !continues_name(at + name.size())) ++count;
+    }
+    return count;
+}
+
+/// Whether `line` declares something outside the module, or a variable that the module uses.
+/// NVRTC also declares constexpr variables, whose uses it has all replaced by their values.
+bool declares_used_global(std::string_view line, std::string_view ptx) {
     line = trimmed(line);
     const bool is_external = line.starts_with(".extern");
     for (const std::string_view linkage : {".visible", ".weak", ".common", ".extern"}) {
         if (line.starts_with(linkage)) line = trimmed(line.substr(linkage.size()));
     }
     if (is_external) return !line.starts_with(".shared");
-    return (line.starts_with(".global") || line.starts_with(".const")) &&
-           !is_compilers_constant(line);
+    if (!line.starts_with(".global") && !line.starts_with(".const")) return false;
+    const auto up_to_name = trimmed(line.substr(0, line.find_first_of("[=;")));
+    const auto name = up_to_name.substr(up_to_name.find_last_of(" \t") + 1);
+    return !is_compilers_constant(name) && count_of_name(ptx, name) != 1;
 }
 
 } // namespace
 
 std::vector<KernelSignature> ptx_entries(std::string_view ptx) {
     constexpr std::string_view keyword = ".entry ";
-    const bool has_no_globals = std::ranges::none_of(split(ptx, '\n'), declares_global);
+    const bool has_no_globals = std::ranges::none_of(
+        split(ptx, '\n'), [&](const auto& line) { return declares_used_global(line, ptx); });
     std::vector<KernelSignature> kernels;
     for (auto at = ptx.find(keyword); at != npos; at = ptx.find(keyword, at + 1)) {
         const auto line_start = ptx.rfind('\n', at) + 1;

@@ -210,6 +210,7 @@ TEST_CASE("a module says whether its kernels can reach memory that they are not 
     };
     CHECK(has_no_globals("extern __shared__ float tile[];",
                          "const float own[] = {1, 5, 2, 7, 3}; *x = sinf(tile[i]) + own[i];"));
+    CHECK(has_no_globals("constexpr int most = 16; __device__ int unused;", "*x = min(i, most);"));
     CHECK_FALSE(has_no_globals("__device__ float total;", "total += *x;"));
     CHECK_FALSE(has_no_globals("__constant__ float table[4];", "*x = table[i];"));
     CHECK_FALSE(has_no_globals("", "static int calls; *x = ++calls;"));
