@@ -6,6 +6,8 @@ target_include_directories(kernhost_inference SYSTEM PRIVATE
 set_source_files_properties(graph/elements.cpp graph/fold_arithmetic.cpp graph/fold_layers.cpp
                             PROPERTIES COMPILE_OPTIONS -O3)
 
+embed_folder(kernhost_inference engine_kernels "${CMAKE_CURRENT_SOURCE_DIR}/engine/kernels")
+
 set(adapter_folder "${CMAKE_CURRENT_SOURCE_DIR}/tensorrt/adapter")
 embed_folder(kernhost_inference tensorrt_adapter_sources "${adapter_folder}")
 

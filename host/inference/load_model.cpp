@@ -1,11 +1,47 @@
 #include "inference/load_model.hpp"
 
 #include "core/error.hpp"
+#include "core/log.hpp"
+#include "inference/engine/model.hpp"
+#include "inference/fallback.hpp"
 #include "inference/onnx/model.hpp"
 #include "inference/runtime_choice.hpp"
 #include "inference/tensorrt/models.hpp"
 
 namespace kernhost {
+namespace {
+
+std::unique_ptr<Model> load_with(InferenceRuntime runtime, const ModelRequest& request,
+                                 const DeviceResources& resources, const RuntimeLayout& layout,
+                                 const LibrarySearch& libraries) {
+    const auto load = runtime == InferenceRuntime::builtin    ? engine::load
+                      : runtime == InferenceRuntime::tensorrt ? tensorrt::load_onnx
+                                                              : onnx::load;
+    return load(request, resources, layout, libraries);
+}
+
+LoadReplacement replacement_for(ModelRequest request, const DeviceResources& resources,
+                                const RuntimeLayout& layout, const LibrarySearch& libraries) {
+    request.read_file = nullptr; // It may be called long after the load.
+    return [=, is_forced = forced_runtime().has_value()](std::string_view reason) {
+        const auto refusal = formatted("{}: the built-in engine cannot run this model: {}",
+                                       request.file.string(), reason);
+        if (is_forced) {
+            throw InputError("{}. Unset KERNHOST_INFERENCE to let another runtime take it",
+                             refusal);
+        }
+        try {
+            auto model = load_with(runtime_for_refused(resources.device->info(), libraries),
+                                   request, resources, layout, libraries);
+            log::warning("{}. {} is used instead", refusal, model->info().runtime);
+            return model;
+        } catch (const InputError& error) {
+            throw InputError("{}.\n{}", refusal, std::string_view(error.what()));
+        }
+    };
+}
+
+} // namespace
 
 std::unique_ptr<Model> load_model(const ModelRequest& request, const DeviceResources& resources,
                                   const RuntimeLayout& layout, const LibrarySearch& libraries) {
@@ -26,10 +62,10 @@ std::unique_ptr<Model> load_model(const ModelRequest& request, const DeviceResou
                          "built for. Give the ONNX file, which runs on every device",
                          name);
     }
-    if (runtime_for_onnx(device, libraries) == InferenceRuntime::tensorrt) {
-        return tensorrt::load_onnx(request, resources, layout, libraries);
-    }
-    return onnx::load(request, resources, layout, libraries);
+    const auto runtime = runtime_for_onnx(device, libraries);
+    const auto load = [&] { return load_with(runtime, request, resources, layout, libraries); };
+    if (runtime != InferenceRuntime::builtin) return load();
+    return load_with_fallback(load, replacement_for(request, resources, layout, libraries));
 }
 
 } // namespace kernhost

@@ -6,22 +6,35 @@
 #include "inference/tensorrt/library.hpp"
 
 namespace kernhost {
+namespace {
+
+bool has_tensorrt(const LibrarySearch& libraries) {
+    return !tensorrt::installed_libraries(libraries).empty();
+}
+
+} // namespace
+
+std::optional<InferenceRuntime> forced_runtime() {
+    const auto setting = environment_variable("KERNHOST_INFERENCE").value_or("auto");
+    if (setting == "auto") return std::nullopt;
+    if (setting == "builtin") return InferenceRuntime::builtin;
+    if (setting == "onnxruntime") return InferenceRuntime::onnx_runtime;
+    if (setting == "tensorrt") return InferenceRuntime::tensorrt;
+    throw InputError("KERNHOST_INFERENCE={}: choose auto, builtin, onnxruntime or tensorrt",
+                     setting);
+}
 
 InferenceRuntime runtime_for_onnx(const DeviceInfo& device, const LibrarySearch& libraries) {
-    constexpr auto ort = InferenceRuntime::onnx_runtime;
-    constexpr auto trt = InferenceRuntime::tensorrt;
-    const auto setting = environment_variable("KERNHOST_INFERENCE").value_or("auto");
-    if (setting != "auto" && setting != "onnxruntime" && setting != "tensorrt") {
-        throw InputError("KERNHOST_INFERENCE={}: choose auto, onnxruntime or tensorrt", setting);
-    }
-    if (device.kind == DeviceKind::cpu || setting == "onnxruntime") return ort;
-    if (setting == "tensorrt") return trt;
+    if (const auto forced = forced_runtime()) return *forced;
+    if (device.kind == DeviceKind::cpu) return InferenceRuntime::onnx_runtime;
+    return is_jetson(device.architecture) && has_tensorrt(libraries) ? InferenceRuntime::tensorrt
+                                                                     : InferenceRuntime::builtin;
+}
 
-    // With neither installed, the usual one is chosen, and says how to install it.
-    const auto has_onnx_runtime = [&] { return onnx::find_gpu_build(libraries).has_value(); };
-    const auto has_tensorrt = [&] { return !tensorrt::installed_libraries(libraries).empty(); };
-    if (is_jetson(device.architecture)) return has_tensorrt() || !has_onnx_runtime() ? trt : ort;
-    return has_onnx_runtime() || !has_tensorrt() ? ort : trt;
+InferenceRuntime runtime_for_refused(const DeviceInfo& device, const LibrarySearch& libraries) {
+    const bool wants_tensorrt = is_jetson(device.architecture) || has_tensorrt(libraries);
+    return wants_tensorrt && !onnx::find_gpu_build(libraries) ? InferenceRuntime::tensorrt
+                                                              : InferenceRuntime::onnx_runtime;
 }
 
 } // namespace kernhost
