@@ -50,7 +50,7 @@ ModelTimer::ModelTimer(std::shared_ptr<Context> context, const ModelSpec& spec, 
       stream_(context_->device().make_stream()), runner_(model_.model().make_runner(stream_)) {
     runner_->warm_up({&input_shapes_, 1});
     auto& memory = *context_->resources.memory;
-    std::mt19937 random(0); // NOLINT(cert-msc32-c,cert-msc51-cpp): every run gets the same inputs.
+    std::mt19937 random(0); // NOLINT(bugprone-random-generator-seed): the same inputs each time.
     std::vector<Array> inputs;
     for (const auto& shape : input_shapes_) {
         const auto dtype = info().inputs[inputs.size()].dtype;

@@ -72,7 +72,7 @@ class Model:
         """Runs the model inside a stage, static or not, and returns its outputs on the device.
 
         Each input is a device array whose first axis is the batch. A model whose batch is fixed at
-        1 runs once for each row.
+        1 takes any number of rows too, and gives each the answer that it would get alone.
         """
         return tuple(self._handle.run([_kernhost.asarray(array) for array in inputs]))
 
