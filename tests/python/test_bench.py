@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+import _kernhost
+from engine.building import Net
 from kernhost._bench import figures
 from kernhost._bench.passes import Pass
 from stand_in_driver import build_library
@@ -61,7 +63,9 @@ def test_it_finds_the_slow_stage_and_writes_a_trace(bench, device, write, tmp_pa
 
 
 def test_the_text_names_the_path_and_a_run_ends_by_itself(command):
-    text = command("bench", "detect", "--source", "scene:frames=3", "--seconds=1", "--layers").stdout
+    text = command(
+        "bench", "detect", "--source", "scene:frames=3", "--seconds=1", "--layers"
+    ).stdout
     for words in (
         "device      cpu",
         "model on ONNX Runtime",
@@ -71,6 +75,55 @@ def test_the_text_names_the_path_and_a_run_ends_by_itself(command):
         "which does not time its layers.",
     ):
         assert words in text
+
+
+def save_two_layers(path):
+    net = Net()
+    net.output(net.Softmax(net.MatMul(net.input(1, 4), net.normal(4, 4))))
+    return net.save(path)
+
+
+def test_layers_are_timed_at_the_batch_size_that_ran(command, device, write, tmp_path):
+    save_two_layers(tmp_path / "m.onnx")
+    write("feed.py", """
+        import kernhost as kh
+
+        @kh.stage(static=True)
+        def feed(frame):
+            frame["t1"] = kh.zeros(4)
+    """)  # fmt: skip
+    sources = ", ".join(f"{{uri: 'scene:width=32,height=32', name: {name}}}" for name in "abc")
+    write("p.yaml", f"""
+        sources: [{sources}]
+        batching: {{wait_ms: 1000}}
+        models: {{spare: m.onnx}}
+        stages: [script: feed.py, model: m.onnx]
+    """)  # fmt: skip
+    words = ["--device", device, "bench", "p.yaml", "--max-frames", 5, "--layers"]
+    env = {"KERNHOST_INFERENCE": "builtin"}
+    layers = json.loads(command(*words, "--json", env=env).stdout)["layers"]
+    assert layers["spare"] is None
+    assert layers["model"]["batch_size"] == 3
+    times = layers["model"]["times"]
+    assert "Softmax" in times[-1]["name"]
+    assert all(each["detail"] and each["microseconds"] > 0 for each in times)
+    text = command(*words, env=env).stdout
+    assert "for a batch of 3" in text
+    assert all(each["name"] in text for each in times)
+
+
+@pytest.mark.parametrize(
+    ("setting", "runtime"), [("builtin", "the built-in engine"), ("onnxruntime", "ONNX Runtime")]
+)
+def test_a_model_can_be_timed_alone(cpu, monkeypatch, tmp_path, setting, runtime):
+    monkeypatch.setenv("KERNHOST_INFERENCE", setting)
+    model = save_two_layers(tmp_path / "m.onnx")
+    timer = _kernhost.ModelTimer(model, batch_size=3)
+    assert timer.runtime().startswith(runtime)
+    assert timer.microseconds(2) > 0
+    assert bool(timer.layers()) == (setting == "builtin")
+    with pytest.raises(_kernhost.InputError, match=r"the first takes \(1, 4\)"):
+        _kernhost.ModelTimer(model, input_shapes=[(1, 5)])
 
 
 def test_a_jetsons_power_mode_is_reported(command, kernhost_file, write, bench, tmp_path):

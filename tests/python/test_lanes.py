@@ -1,10 +1,12 @@
 """Which work waits for the lane before it, as the stand-in driver sees it."""
 
 import re
+from collections import Counter
 
+import numpy as np
 import pytest
 
-from bundles import old_nvrtc
+from engine.building import Net
 
 STAGE = """
     import ctypes
@@ -35,10 +37,11 @@ STAGE = """
 def steps(command, stand_in_gpu):
     """Runs a pipeline, and gives what its last batch did: graph launches, and waits for a lane."""
 
-    def steps(*arguments, env=None):
-        env = stand_in_gpu.env() | {"KERNHOST_NVRTC": old_nvrtc("12.6")} | (env or {})
+    def steps(*arguments):
+        env = stand_in_gpu.env() | {"KERNHOST_INFERENCE": "builtin"}
         command("run", *arguments, "--source", "scene:frames=8,width=64,height=64", env=env)
-        lanes = {stream for stream, _ in stand_in_gpu.calls("graph")}
+        # The first graphs may be those that tune a model.
+        lanes = {stream for stream, _ in stand_in_gpu.calls("graph")[-8:]}
         assert len(lanes) == 2
         seen = [
             (kind, words[0])
@@ -70,3 +73,73 @@ def steps(command, stand_in_gpu):
 )
 def test_only_a_stage_with_state_waits_for_the_lane_before(steps, write, body, waits):
     assert steps(write("s.py", STAGE % body)) == ("wait graph" if waits else "graph")
+
+
+def save_silent_model(path, channels, task="detect"):
+    """A YOLO's shapes and branches. It gives zeros, as does the driver, which runs no kernel."""
+    net = Net()
+    images = net.input(1, 3, 32, 32)
+
+    def silent(x, count, stride):
+        weights = np.zeros((count, x.shape[1], 1, 1), np.float32)
+        return net.Conv(x, weights, strides=[stride, stride])
+
+    stem = silent(images, 8, 4)
+    if task == "classify":
+        net.output(silent(stem, channels, 8).reshape(1, channels))
+    else:
+        levels = [silent(stem, channels, stride).reshape(1, channels, -1) for stride in (2, 4, 8)]
+        net.output(net.Concat(*levels, axis=2))
+    return net.save(path)
+
+
+@pytest.mark.parametrize(
+    ("task", "channels", "options"),
+    [
+        ("detect", 7, []),
+        ("pose", 56, ["--set", "detect.kpt_shape=[17, 3]"]),
+        ("obb", 8, []),
+        ("classify", 10, []),
+    ],
+)
+def test_a_shipped_pipeline_is_one_graph_that_waits_for_no_lane(
+    steps, tmp_path, task, channels, options
+):
+    model = save_silent_model(tmp_path / "m.onnx", channels, task)
+    assert steps(task, "--model", model, *options) == "graph"
+
+
+def test_only_the_trackers_part_waits(steps, tmp_path):
+    assert (
+        steps("track", "--model", save_silent_model(tmp_path / "m.onnx", 7)) == "graph wait graph"
+    )
+
+
+@pytest.mark.parametrize(
+    ("stages", "expected"),
+    [
+        ("script: letterbox, model: m.onnx, script: detect, script: s.py", "graph wait graph"),
+        ("script: s.py, script: letterbox, model: m.onnx, script: detect", "wait graph graph"),
+    ],
+)
+def test_a_graph_is_cut_between_the_model_and_a_stage_with_state(
+    steps, write, tmp_path, stages, expected
+):
+    save_silent_model(tmp_path / "m.onnx", 7)
+    write("s.py", STAGE % "counting.count(own, threads=1)")
+    assert steps(write("p.yaml", f"stages: [{stages}]")) == expected
+
+
+def test_a_models_branches_part_and_all_join_again(steps, stand_in_gpu, tmp_path):
+    steps("detect", "--model", save_silent_model(tmp_path / "m.onnx", 7))
+    calls = stand_in_gpu.all_calls()
+    end = max(place for place, words in enumerate(calls) if words[0] == "edge")
+    start = max(place for place, words in enumerate(calls) if words[:3] == ["edge", "1", "2"])
+    edges = [
+        (int(words[1]), int(words[2])) for words in calls[start : end + 1] if words[0] == "edge"
+    ]
+    followers = Counter(parent for parent, _ in edges)
+    nodes = int(stand_in_gpu.calls("graph")[-1][1])
+    assert max(followers.values()) == 3
+    assert set(followers) == set(range(1, nodes))
+    assert {node for _, node in edges} == set(range(2, nodes + 1))
