@@ -90,6 +90,8 @@ def save_silent_model(path, channels, task="detect"):
     else:
         levels = [silent(stem, channels, stride).reshape(1, channels, -1) for stride in (2, 4, 8)]
         net.output(net.Concat(*levels, axis=2))
+    if task == "segment":
+        net.output(silent(stem, 32, 1))
     return net.save(path)
 
 
@@ -97,6 +99,7 @@ def save_silent_model(path, channels, task="detect"):
     ("task", "channels", "options"),
     [
         ("detect", 7, []),
+        ("segment", 39, []),
         ("pose", 56, ["--set", "detect.kpt_shape=[17, 3]"]),
         ("obb", 8, []),
         ("classify", 10, []),

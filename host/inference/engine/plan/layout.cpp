@@ -20,10 +20,11 @@ public:
           preferences_(graph_, fusion_, target, precision, wide) {}
 
     void run() {
-        for (std::size_t number = 0; number < graph_.outputs.size(); ++number) {
-            const auto id = graph_.outputs[number];
-            place(id, whole(id, Region::Kind::output, number));
+        std::vector<Storage> outputs;
+        for (const auto id : graph_.outputs) {
+            outputs.push_back(whole(id, Region::Kind::output, outputs.size()));
         }
+        for (std::size_t number = 0; const auto id : graph_.outputs) place(id, outputs[number++]);
         for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
             const auto& node = graph_[id];
             if (const auto* input = node.as<graph::Input>()) {
