@@ -24,13 +24,16 @@ TOLERANCES = {None: 6e-3, "tf32": 6e-3, "fp32": 2e-5}
 _PICTURE = np.zeros((2, 2), np.uint8)
 
 
+def _variables(runtime, arch):
+    return {"KERNHOST_INFERENCE": runtime} | ({"KERNHOST_ENGINE_ARCH": arch} if arch else {})
+
+
 class Loaded:
     """A model file in a pipeline of its own, on the device that is selected."""
 
     def __init__(self, path, precision=None, arch=None, runtime="builtin"):
         stage = {"model": str(path)} | ({"precision": precision} if precision else {})
-        self._variables = {"KERNHOST_INFERENCE": runtime}
-        self._variables |= {"KERNHOST_ENGINE_ARCH": arch} if arch else {}
+        self._variables = _variables(runtime, arch)
         with tempfile.TemporaryDirectory() as folder, self._settings():
             pipeline = Path(folder, "pipeline.yaml")
             pipeline.write_text(json.dumps({"stages": [stage]}))
@@ -71,6 +74,13 @@ class Reference(Loaded):
                 yield
         finally:
             _kernhost.select_device(previous)
+
+
+def dense_arithmetic(path, frames, precision=None, arch=None):
+    """The types in which the engine multiplies this model's dense layers, such as {"fp16"}."""
+    with mock.patch.dict(os.environ, _variables("builtin", arch)):
+        layers = _kernhost.ModelTimer(path, frames, precision or "auto").layers()
+    return {detail.split()[-1] for _, detail, _ in layers if " channels, in " in detail}
 
 
 def frame_of(feeds, frame):
