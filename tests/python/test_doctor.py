@@ -70,6 +70,19 @@ def test_the_command_adds_vectors_on_each_device(command, device, write):
         assert checks["NVRTC"]["status"] != "failed"
 
 
+def test_a_gpu_is_said_to_need_only_its_driver(doctor, command, stand_in_gpu):
+    report = doctor(status=1, **stand_in_gpu.env())  # The stand-in adds no vectors.
+    assert report["NVRTC"]["detail"] == "inside kernhost; makes cubins for sm_90"
+    assert report["model engine"]["detail"].endswith("need only the driver")
+    for name in ("ONNX Runtime GPU", "TensorRT", "CUDA toolkit"):
+        assert report[name]["detail"].startswith("optional")
+    assert "only this driver" in command("devices", env=stand_in_gpu.env()).stdout
+
+    old = stand_in_gpu.env(75, 11040)
+    assert "driver 525 or later" in doctor(status=1, **old)["NVRTC"]["detail"]
+    assert "only this driver" not in command("devices", env=old).stdout
+
+
 def test_a_missing_compiler_fails_and_the_rest_is_still_reported(command):
     text = command("doctor", status=1, env={"KERNHOST_CXX": "/no/such/c++"}).stdout
     assert "failed  C++ compiler" in text
@@ -207,7 +220,7 @@ def test_the_self_test_passes_and_writes_its_report(command, device, tmp_path):
     text = command("doctor", "--self-test", "--device", device).stdout
     report = json.loads((tmp_path / "kernhost-self-test.json").read_text())
     statuses = {each["name"]: each["status"] for each in report["tests"]}
-    assert {"test detect", "test segment", "test HEVC", "test ONNX Runtime"} <= statuses.keys()
+    assert {"test detect", "test segment", "test HEVC", "test default model"} <= statuses.keys()
     assert (report["ok"], set(statuses.values())) == (True, {"ok"})
     assert f"H.264 is decoded {'in software' if device == 'cpu' else 'on NVDEC'}" in text
 
@@ -218,7 +231,7 @@ def test_the_self_test_fails_on_a_gpu_that_computes_nothing(command, stand_in_gp
     failed = {
         each["name"] for each in json.loads(done.stdout)["tests"] if each["status"] == "failed"
     }
-    assert failed == {f"test {name}" for name in kernels.TESTS}
+    assert failed == {f"test {name}" for name in [*kernels.TESTS, "default model"]}
     assert "FAILED; its report is report.json" in done.stderr
     assert "cannot be written" in command("doctor", "--self-test", "-o", "a/b", status=2).stderr
 

@@ -133,7 +133,7 @@ def test_a_real_gpu_passes_the_self_test_as_a_jetson_would_use_it(gpu, command, 
         settings = settings | {"KERNHOST_NVRTC": old_nvrtc("10.2")}
     done = command("--device", "cuda", "doctor", "--self-test", "--json", env=settings)
     statuses = {each["name"]: each["status"] for each in json.loads(done.stdout)["tests"]}
-    assert statuses["test ONNX Runtime"] == "ok"
+    assert statuses["test default model"] == "ok"
     assert set(statuses.values()) == {"ok"}
 
 

@@ -73,6 +73,16 @@ def test_the_sample_builds_with_find_package_and_passes(request, kind, compiler,
     assert "ok: the script sees the application's own address on cpu" in done.stdout
 
 
+@pytest.mark.parametrize("kind", ["from_tarball", "from_deb"])
+def test_the_embedding_library_has_its_own_nvrtc(request, kind, stand_in_gpu, tmp_path):
+    python = request.getfixturevalue(kind) / "lib/kernhost/bundled/bin/python3"
+    code = "import kernhost as kh; kh.SourceModule('__global__ void idle() {}')"
+    env = stand_in_gpu.env() | {"KERNHOST_CACHE": str(tmp_path / "cache")}
+    execute(python, "-B", "-c", code, env=env)
+    assert len(list(tmp_path.glob("cache/nvrtc/*/libnvrtc.so.12"))) == 1
+    shutil.rmtree(tmp_path / "cache")
+
+
 def test_pkg_config_gives_all_that_a_program_needs(from_tarball, write, tmp_path):
     need("pkg-config")
     (tmp_path / "prefix").symlink_to(from_tarball)

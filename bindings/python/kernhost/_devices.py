@@ -10,6 +10,7 @@ from pycuda import driver
 
 from ._commands import run_command
 from ._doctor.findings import cuda_version
+from ._runtime import own_nvrtc_version
 
 # The driver does not tell how many cores a multiprocessor has.
 _ARCHITECTURES_BY_CORES = {
@@ -89,10 +90,19 @@ def facts(ordinal: int) -> dict[str, Any]:
     }
 
 
+def _needs(driver_version: str | None) -> str | None:
+    if driver_version is None:
+        return None
+    own = own_nvrtc_version()
+    suits = own and own // 1000 <= int(driver_version.partition(".")[0])
+    return "only this driver" if suits else "NVRTC or precompiled code; see kernhost doctor"
+
+
 def describe(device: dict[str, Any]) -> str:
     attributes = device["attributes"]
     rows = {
         "Driver's CUDA version": device["driver_version"],
+        "Kernels and models need": _needs(device["driver_version"]),
         "Compute capability": device["compute_capability"],
         "Global memory": f"{device['total_memory'] >> 20} MiB ({device['total_memory']} bytes)",
         "Multiprocessors": device["multiprocessors"],

@@ -21,7 +21,7 @@ std::string how_to_install(const DeviceInfo& device) {
                             major >= 13 ? formatted("'nvidia-cuda-nvrtc=={}.*'", major)
                                         : formatted("nvidia-cuda-nvrtc-cu{}", major));
     }
-    return advice + ". KERNHOST_NVRTC names a copy that is somewhere else.";
+    return advice + ". KERNHOST_NVRTC names a copy that is somewhere else";
 }
 
 } // namespace

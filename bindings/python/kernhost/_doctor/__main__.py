@@ -43,7 +43,8 @@ def examine(root: Path) -> Iterator[Finding]:
         except CheckError as failure:
             yield Finding("GPU", "failed", str(failure))
     yield from system.toolkits(root)
-    yield attempt("NVRTC", libraries.nvrtc, search, gpu)
+    yield (compiler := attempt("NVRTC", libraries.nvrtc, search, gpu))
+    yield libraries.engine(compiler)
     for library in (CUBLAS, CUFFT, CUSOLVER, CURAND):
         yield attempt(library.title, libraries.math_library, search, library, gpu)
     yield attempt("FFmpeg", libraries.ffmpeg)

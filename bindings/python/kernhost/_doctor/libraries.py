@@ -12,7 +12,7 @@ import _kernhost
 from _kernhost import Error, LibrarySearch
 
 from .._nvidia_libraries import MathLibrary, load
-from .._runtime import RUNTIME
+from .._runtime import own_nvrtc_version
 from . import system
 from .findings import Finding, Status, cuda_version
 
@@ -46,7 +46,8 @@ def _driver_remedy(root: Path, module: str | None) -> str:
             f"The running kernel module is {module} and the library is {releases[0]}: restart the "
             "machine to finish the driver's update."
         )
-    return "A container needs `--gpus all`, or `--runtime nvidia` on a Jetson."
+    enough = "A GPU needs only the driver, 525 or later. " if own_nvrtc_version() else ""
+    return f"{enough}A container needs `--gpus all`, or `--runtime nvidia` on a Jetson."
 
 
 def find_gpu(search: LibrarySearch) -> Gpu:
@@ -54,10 +55,9 @@ def find_gpu(search: LibrarySearch) -> Gpu:
 
 
 def nvrtc(search: LibrarySearch, gpu: Gpu | None) -> Finding:
-    own = RUNTIME / "lib/nvrtc.txt"
-    if not gpu and own.exists() and not os.environ.get("KERNHOST_NVRTC"):
-        version = cuda_version(int(own.read_text().split()[1]))
-        return Finding("NVRTC", "ok", "inside kernhost; unpacked when a GPU needs it", version)
+    if not gpu and (own := own_nvrtc_version()) and not os.environ.get("KERNHOST_NVRTC"):
+        detail = "inside kernhost; unpacked when a GPU needs it"
+        return Finding("NVRTC", "ok", detail, cuda_version(own))
     # With no GPU, ask for an architecture that every release compiles for.
     architecture, driver_version = (gpu.architecture, gpu.driver_version) if gpu else (75, 0)
     try:
@@ -83,7 +83,7 @@ def nvrtc(search: LibrarySearch, gpu: Gpu | None) -> Finding:
 
 def math_library(search: LibrarySearch, which: MathLibrary, gpu: Gpu | None) -> Finding:
     if not which.installed(search):
-        return Finding(which.title, "absent", remedy=which.remedy())
+        return Finding(which.title, "absent", "optional: for scripts", remedy=which.remedy())
     if gpu:
         _kernhost.select_device(f"cuda:{gpu.ordinal}")
         _kernhost.zeros(1, "uint8")  # Makes its context current.
@@ -129,18 +129,31 @@ def ffmpeg() -> Finding:
     return Finding("FFmpeg", "ok", f"decodes {', '.join(names)}", version, str(path))
 
 
+def engine(compiler: Finding) -> Finding:
+    name = "model engine"
+    if compiler.status in ("ok", "warning"):
+        needs = "only the driver" if own_nvrtc_version() else "only the driver and NVRTC"
+        return Finding(name, "ok", f"built in: ONNX models on a GPU need {needs}")
+    if "KERNHOST_APP" in os.environ:
+        return Finding(name, "ok", "built in: it runs the plans that `info` lists")
+    return Finding(name, "absent", "built in, but it needs NVRTC to compile a model for a GPU")
+
+
 def onnx_runtime(search: LibrarySearch, on_gpu: bool) -> Finding:
     name = f"ONNX Runtime {'GPU' if on_gpu else 'CPU'}"
     try:
         path, version = search.onnx_runtime(on_gpu)
     except Error as failure:
-        return Finding(name, "absent" if "GPU build" in str(failure) else "failed", str(failure))
+        if "GPU build" in str(failure):
+            return Finding(name, "absent", "optional: for a model that the built-in engine refuses")
+        is_left_out = "was bundled without" in str(failure)
+        return Finding(name, "absent" if is_left_out else "failed", str(failure))
     return Finding(name, "ok", version=version, path=path)
 
 
 def tensorrt(search: LibrarySearch) -> Finding:
     if not search.find("libnvinfer", "KERNHOST_TENSORRT"):
-        return Finding("TensorRT", "absent", "a Jetson needs it for models, and .engine files do")
+        return Finding("TensorRT", "absent", "optional: for .engine files, and a Jetson prefers it")
     path, version, adapter = search.tensorrt()
     return Finding("TensorRT", "ok", f"through {adapter}", version, path)
 

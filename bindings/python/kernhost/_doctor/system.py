@@ -73,13 +73,14 @@ def toolkits(root: Path) -> Iterator[Finding]:
     elif len(installed) == 1:
         yield Finding("CUDA toolkit", "ok", path=str(installed[0]))
     elif not installed:
-        yield Finding("CUDA toolkit", "absent", "none is needed if NVRTC is found elsewhere")
+        yield Finding("CUDA toolkit", "absent", "optional: only for kernels that use its headers")
     if len(installed) > 1:
         yield Finding(
             "CUDA toolkit",
             "warning",
             f"several are installed: {', '.join(map(str, installed))}",
-            remedy=f"Each library comes from the first that suits the GPU, starting with {link}.\n"
+            remedy=f"A library that is needed from one comes from the first that suits the GPU, "
+            f"starting with {link}.\n"
             "Point that link at the one you want, or name a folder in KERNHOST_NVRTC.",
         )
 

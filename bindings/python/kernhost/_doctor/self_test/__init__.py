@@ -27,8 +27,6 @@ def self_test(installed: set[str]) -> Iterator[Finding]:
         yield _run(f"test {name}", test)
     for name, clip in decoders.CLIP_NAMES.items():
         yield _run(f"test {name}", partial(decoders.check, clip))
-    back_ends = models.back_ends(installed)
-    for name, setting in back_ends.items():
+    yield _run("test default model", models.check)
+    for name, setting in models.back_ends(installed).items():
         yield _run(f"test {name}", partial(models.check, setting))
-    if not back_ends:
-        yield Finding("test models", "absent", "neither back end for a GPU is installed")

@@ -15,15 +15,21 @@ _PIPELINE = RUNTIME / "share/pipelines/detect.yaml"
 
 
 def back_ends(installed: set[str]) -> dict[str, str]:
-    """The value of KERNHOST_INFERENCE for each that the device can use."""
-    if "GPU" not in installed or isolated(lambda: kh.device().kind) == "cpu":
-        return {"ONNX Runtime": "onnxruntime"}
-    checks = {"ONNX Runtime GPU": "onnxruntime", "TensorRT": "tensorrt"}
-    return {name.removesuffix(" GPU"): each for name, each in checks.items() if name in installed}
+    """The value of KERNHOST_INFERENCE for each that the device can use besides the engine."""
+    on_gpu = "GPU" in installed and isolated(lambda: kh.device().kind) != "cpu"
+    found = {}
+    if f"ONNX Runtime {'GPU' if on_gpu else 'CPU'}" in installed:
+        found["ONNX Runtime"] = "onnxruntime"
+    if on_gpu and "TensorRT" in installed:
+        # A Jetson that has it gives it the default model, which leaves the engine untried.
+        found |= {"TensorRT": "tensorrt", "model engine": "builtin"}
+    return found
 
 
-def check(setting: str) -> str:
-    os.environ["KERNHOST_INFERENCE"] = setting
+def check(setting: str | None = None) -> str:
+    """With no `setting`, through the back end that a run would choose."""
+    if setting:
+        os.environ["KERNHOST_INFERENCE"] = setting
     picture, truth = scene()
     found = Runner(_PIPELINE, check_replay=False).run(picture).detections
     expect("the count of objects", len(found), len(truth))
