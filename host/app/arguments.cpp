@@ -150,11 +150,14 @@ void add_bundle_command(CLI::App& program, Arguments& given) {
     const PassedOptions options(bundle, given);
     options.value("-o,--output", "FILE", "The app to write")->required();
     options.list("--include", "FILE", "A further file or folder that the scripts read");
-    options.list("--arch", "sm_XY", "Precompile for this GPU, rather than for all");
+    options.list("--arch", "sm_XY", "Precompile the kernels and the models for this GPU");
     options.value("--target", "BOARD", "Make it for a Jetson, such as jetson-orin");
     options.value("--jetpack", "RELEASE", "The board's JetPack, such as 6.2, rather than any");
     options.value("--runtime", "FILE", "kernhost for the board's processor");
-    options.flag("--with-nvrtc", "Add NVRTC, so that edited kernels compile on the box");
+    options.flag("--with-nvrtc", "Add NVRTC, so that edited kernels and models compile on the box");
+    options.flag("--without-nvrtc", "Leave NVRTC out, even if a model is not precompiled");
+    options.flag("--with-cpu-runtime", "Keep ONNX Runtime's CPU build, even if nothing uses it");
+    options.flag("--without-cpu-runtime", "Leave it out, so that models run only on a GPU");
     options.flag("--with-gpu-runtime", "Add ONNX Runtime's GPU build, cuDNN and cuBLAS");
     options.flag("--no-rehearsal", "Run no frames to find kernels that compile late");
 

@@ -1,21 +1,35 @@
 #include "app/commands.hpp"
 
+#include "app/model_plans.hpp"
 #include "compile/survey.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "core/whole_number.hpp"
 #include "device/open_device.hpp"
+#include "inference/engine/target.hpp"
+#include "inference/runtime_choice.hpp"
 
 namespace kernhost {
 namespace {
 
-int parse_architecture(std::string_view text) {
-    const auto digits = text.starts_with("sm_") ? text.substr(3) : text;
-    const int architecture = parse_whole_number<std::uint16_t>(digits).value_or(0);
-    if (architecture < 30 || architecture > 999) {
-        throw InputError("--arch {}: name a GPU architecture, as in sm_87", text);
+/// A refusal is an error only if no other runtime may take the model.
+void check_models(const PipelineSpec& spec, const Context& context, const Compiler& compiler,
+                  int architecture, bool engine_is_forced) {
+    for (std::size_t number = 0; number < spec.models.size(); ++number) {
+        const auto& model = spec.models[number];
+        const auto name = model.file.filename().string();
+        const auto [count, refusal] =
+            plan_model(spec, number, compiler, {.architecture = architecture}, context.layout);
+        if (count > 0) {
+            log::info("{} compiles for the built-in engine on sm_{}", name, architecture);
+        } else if (refusal.empty()) {
+            log::info("{} has free sizes, so it is planned and compiled only when it runs", name);
+        } else {
+            const auto message = formatted("{}: the built-in engine cannot run this model: {}",
+                                           model.file.string(), refusal);
+            if (engine_is_forced) throw InputError("{}", message);
+            log::warning("{}. It needs ONNX Runtime's GPU build or TensorRT", message);
+        }
     }
-    return architecture;
 }
 
 } // namespace
@@ -29,10 +43,13 @@ void export_settings(const python::Settings& settings) {
 }
 
 int check_pipeline(JobOptions options, std::string_view architecture) {
+    const auto forced = forced_runtime();
     std::optional<int> target;
     if (!architecture.empty()) {
-        target = parse_architecture(architecture);
+        target = engine::parse_architecture(architecture, "--arch ");
         options.host.device = "cpu";
+        // The setting is for that GPU. Here the models are loaded only for the scripts' sake.
+        unsetenv("KERNHOST_INFERENCE");
     }
     // Whoever runs a bundle may ask for the drawing, and has its sources on another machine.
     const bool for_bundle = survey_folder().has_value();
@@ -42,6 +59,9 @@ int check_pipeline(JobOptions options, std::string_view architecture) {
     const Job job(plan.options, {plan.endpoints, plan.piped, target}, control);
     if (for_bundle) return 0;
     auto& context = job.context();
+    if (target && context.checked_target && (!forced || forced == InferenceRuntime::builtin)) {
+        check_models(plan.spec, context, *context.checked_target, *target, forced.has_value());
+    }
     for (const auto& source : plan.spec.sources) {
         try {
             open_source(source.uri, context.resources);

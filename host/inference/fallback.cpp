@@ -1,5 +1,6 @@
 #include "inference/fallback.hpp"
 
+#include "compile/missing_compiler.hpp"
 #include "inference/graph/graph.hpp"
 
 #include <mutex>
@@ -66,6 +67,8 @@ private:
             if (!replacement_->is_in_use()) return std::invoke(function, *engine_, arguments...);
         } catch (const graph::Unsupported& refusal) {
             replacement_->take_over(refusal.what());
+        } catch (const MissingCompiler& lack) {
+            replacement_->take_over(lack.what());
         }
         return std::invoke(function, replacement_->runner_for(other_, stream_), arguments...);
     }
@@ -102,6 +105,8 @@ std::unique_ptr<Model> load_with_fallback(const LoadModel& load, LoadReplacement
         return std::make_unique<EngineFirst>(std::move(engine), load_replacement);
     } catch (const graph::Unsupported& refusal) {
         return load_replacement(refusal.what());
+    } catch (const MissingCompiler& lack) {
+        return load_replacement(lack.what());
     }
 }
 

@@ -1,9 +1,11 @@
 #include "app/bundle/steps.hpp"
 
+#include "app/model_plans.hpp"
 #include "compile/precompiled.hpp"
 #include "compile/survey.hpp"
 #include "core/cache_folder.hpp"
 #include "core/json_text.hpp"
+#include "inference/graph/onnx_file.hpp"
 #include "payload/archive.hpp"
 #include "payload/pieces.hpp"
 #include "payload/single_file.hpp"
@@ -24,13 +26,29 @@ std::string script_json(const ScriptSpec& script) {
                      json_string(script.file.native()), joined(settings));
 }
 
-std::string model_json(const ModelSpec& model) {
+/// Empty for a model that cannot be read; loading the pipeline then says what is wrong with it.
+std::vector<std::string> weight_files_json(const ModelSpec& model, Snapshot& snapshot) {
+    std::vector<std::string> names;
+    try {
+        const auto bytes =
+            is_onnx(model) && !model.file.empty() ? snapshot.find(model.file) : nullptr;
+        if (!bytes) return {};
+        const graph::OnnxFile file(model.file, bytes);
+        for (const auto& name : file.weight_files()) names.push_back(json_string(name));
+    } catch (const Error&) {
+        return {};
+    }
+    return names;
+}
+
+std::string model_json(const ModelSpec& model, Snapshot& snapshot) {
     const std::map<Precision, std::string_view> names{{Precision::automatic, "auto"},
                                                       {Precision::fp32, "fp32"},
                                                       {Precision::tf32, "tf32"},
                                                       {Precision::fp16, "fp16"}};
-    return formatted(R"({{"file":{},"precision":"{}"}})", json_string(model.file.native()),
-                     names.at(model.precision));
+    return formatted(R"({{"file":{},"precision":"{}","is_onnx":{},"weights":[{}]}})",
+                     json_string(model.file.native()), names.at(model.precision), is_onnx(model),
+                     joined(weight_files_json(model, snapshot)));
 }
 
 void describe(JobOptions options) {
@@ -49,7 +67,7 @@ void describe(JobOptions options) {
     std::vector<std::string> models;
     for (const auto* script : spec.scripts()) scripts.push_back(script_json(*script));
     models.reserve(spec.models.size());
-    for (const auto& model : spec.models) models.push_back(model_json(model));
+    for (const auto& model : spec.models) models.push_back(model_json(model, *spec.snapshot));
     write_all(STDOUT_FILENO,
               formatted(R"({{"file":{},"document":{},"scripts":[{}],"models":[{}]}})",
                         json_string(spec.file.native()), document, joined(scripts), joined(models)),
@@ -77,6 +95,30 @@ void compile(const fs::path& survey, const fs::path& folder, const DeviceInfo& t
     }
 }
 
+/// Prints a JSON line for each ONNX model, since no model's failure ends a bundle.
+void plan(JobOptions options, const engine::PrecompileOptions& target) {
+    JobPlan job(std::move(options));
+    auto& spec = job.spec;
+    // Whoever runs the app may give it any number of sources.
+    spec.sources.assign(16, {});
+    const Compiler compiler({.kind = DeviceKind::cuda, .architecture = target.architecture},
+                            LibrarySearch(job.settings.sites), cache_folder());
+    for (std::size_t number = 0; number < spec.models.size(); ++number) {
+        if (!is_onnx(spec.models[number])) continue;
+        ModelPlans plans;
+        std::string failure;
+        try {
+            plans = plan_model(spec, number, compiler, target, job.settings.layout);
+        } catch (const Error& error) {
+            failure = error.what();
+        }
+        const auto line = formatted(R"({{"model":{},"plans":{},"refusal":{},"failure":{}}})",
+                                    json_string(spec.models[number].file.filename().native()),
+                                    plans.count, json_string(plans.refusal), json_string(failure));
+        write_all(STDOUT_FILENO, line + '\n', "stdout");
+    }
+}
+
 template <class Use> void with_runtime(const fs::path& path, const Use& use) {
     try {
         const payload::SingleFile file(path);
@@ -101,6 +143,11 @@ int run_bundle_step(std::span<const std::string> words, JobOptions options) {
         const DeviceInfo target{.kind = words[3] == "cpu" ? DeviceKind::cpu : DeviceKind::cuda,
                                 .architecture = std::stoi(words[4])};
         compile(words[1], words[2], target, words[3] == "ptx", resolve_settings(options.host));
+    } else if (is("plan", 4)) {
+        options.pipeline = words[1];
+        plan(std::move(options), {.architecture = std::stoi(words[4]),
+                                  .form = words[3] == "ptx" ? CodeForm::ptx : CodeForm::native,
+                                  .folder = words[2]});
     } else if (is("unpack", 2)) {
         with_runtime(words[1], [&](const payload::Part& runtime) {
             for (const auto& piece : payload::pieces_of(runtime.archive)) {

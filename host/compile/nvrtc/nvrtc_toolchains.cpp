@@ -1,9 +1,11 @@
 #include "compile/nvrtc/nvrtc_toolchains.hpp"
 
+#include "compile/missing_compiler.hpp"
 #include "compile/nvrtc/nvrtc_headers.hpp"
-#include "core/error.hpp"
+#include "core/app_layout.hpp"
 #include "core/hash.hpp"
 #include "core/log.hpp"
+#include "device/jetson.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -65,6 +67,11 @@ void log_choice(const ChosenNvrtc& nvrtc) {
 NvrtcToolchains::NvrtcToolchains(DeviceInfo device, LibrarySearch libraries,
                                  std::optional<CarriedNvrtc> carried)
     : device_(std::move(device)), libraries_(std::move(libraries)) {
+    if (!carried && running_app() && !is_jetson(device_.architecture)) {
+        carried_.failure = formatted("this app was bundled without NVRTC. Bundle it again with "
+                                     "--arch sm_{} and these same files, or with --with-nvrtc",
+                                     device_.architecture);
+    }
     if (!carried || environment_variable("KERNHOST_NVRTC")) return;
     if (const auto why = why_unsuited(carried->abilities(), device_); !why.empty()) {
         carried_.failure = formatted("the NVRTC {} inside kernhost {}",
@@ -106,13 +113,15 @@ const NvrtcToolchain* NvrtcToolchains::second_after(const NvrtcToolchain& first)
 }
 
 const std::vector<fs::path>& NvrtcToolchains::installed_files() {
-    if (!installed_files_) installed_files_ = libraries_.find("libnvrtc", "KERNHOST_NVRTC");
+    // With no compiler at all, the user may install one and then reload.
+    if (!installed_files_ || (!packed_ && installed_files_->empty())) {
+        installed_files_ = libraries_.find("libnvrtc", "KERNHOST_NVRTC");
+    }
     return *installed_files_;
 }
 
 const NvrtcToolchain* NvrtcToolchains::installed() {
     if (installed_.toolchain) return &*installed_.toolchain;
-    if (!installed_.failure.empty()) return nullptr;
     const auto& files = installed_files();
     try {
         if (files.empty()) throw_nvrtc_not_found(libraries_, device_);
@@ -157,8 +166,9 @@ bool NvrtcToolchains::installed_is_better_for(const TranslationUnit& unit) {
 }
 
 void NvrtcToolchains::throw_unsuited() const {
-    if (carried_.failure.empty()) throw Error("{}", installed_.failure);
-    throw Error("{}.\nAnother NVRTC would do too, but {}", carried_.failure, installed_.failure);
+    if (carried_.failure.empty()) throw MissingCompiler("{}", installed_.failure);
+    throw MissingCompiler("{}.\nAn installed NVRTC would do too, but {}", carried_.failure,
+                          installed_.failure);
 }
 
 } // namespace kernhost

@@ -24,13 +24,13 @@ public:
                     std::optional<CarriedNvrtc> carried);
 
     /// Made of all that decides the choice, so that a cache hit need not unpack or load anything.
-    /// Throws Error, saying what to do, when there is no NVRTC to choose from.
+    /// Throws MissingCompiler when there is no NVRTC to choose from.
     std::string identity();
 
-    /// The one to try first. Throws Error, saying what to do, when none suits the device.
+    /// The one to try first. Throws MissingCompiler when none suits the device.
     const NvrtcToolchain& first_for(const TranslationUnit& unit);
-    /// The one for a source that `first` refused, or null. An installed NVRTC may have the toolkit's
-    /// headers, or a feature that the carried version lacks.
+    /// The one for a source that `first` refused, or null. An installed NVRTC may have the
+    /// toolkit's headers, or a feature that the carried version lacks.
     const NvrtcToolchain* second_after(const NvrtcToolchain& first);
 
 private:

@@ -1,5 +1,6 @@
 #include "inference/onnx/runtime.hpp"
 
+#include "core/app_layout.hpp"
 #include "core/elf_dependencies.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
@@ -75,6 +76,12 @@ fs::path prepare_gpu_build(const LibrarySearch& libraries) {
 }
 
 Runtime::Runtime(const fs::path& file) {
+    if (running_app() && !fs::exists(file)) {
+        throw InputError(
+            "this app was bundled without ONNX Runtime's CPU build. Bundle it again: "
+            "for the cpu device with --with-cpu-runtime, and for a GPU with its --arch "
+            "and these same files, or with --with-nvrtc");
+    }
     // Every build has the same soname. They stay apart because each is opened by its path, and
     // with its symbols kept local, and because no provider asks for that soname.
     const SharedLibrary library(file);

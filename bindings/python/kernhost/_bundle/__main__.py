@@ -12,9 +12,8 @@ from _kernhost import InputError
 
 from .._boards import Board, Version
 from .._commands import log, run_command
-from .._doctor.findings import cuda_version
 from .._foreign_packages import processor_of
-from . import absolute, kernels, wheels
+from . import absolute, kernels, optional_parts, plans, wheels
 from .boards import find_board, find_runtime
 from .gathering import Gathering, included_files
 from .host import Host
@@ -32,7 +31,8 @@ def _parse() -> argparse.Namespace:
         parser.add_argument(f"--{name}", type=Path)
     for name in ("model", "set", "include", "arch"):
         parser.add_argument(f"--{name}", action="append", default=[])
-    for name in ("with-nvrtc", "with-gpu-runtime", "no-rehearsal", "quiet"):
+    parts = ("with-nvrtc", "without-nvrtc", "with-cpu-runtime", "without-cpu-runtime")
+    for name in (*parts, "with-gpu-runtime", "no-rehearsal", "quiet"):
         parser.add_argument(f"--{name}", action="store_true")
     options = parser.parse_args()
     options.device = os.environ.get("KERNHOST_DEVICE", "").strip().lower() or "auto"
@@ -50,6 +50,7 @@ def _check(options: argparse.Namespace) -> None:
                 f"{option} does not go with --target: the board names its GPU, and JetPack has "
                 "its own NVRTC and TensorRT (sudo apt install nvidia-jetpack)"
             )
+    optional_parts.check_options(options)
     if options.jetpack is not None and not options.target:
         raise InputError("--jetpack needs --target, as in --target jetson-orin")
     for text in options.arch:
@@ -108,6 +109,7 @@ def _bundle(options: argparse.Namespace, work: Path) -> None:
     overrides = [f"--{name}={each}" for name in ("model", "set") for each in vars(options)[name]]
     board = find_board(options.target, options.jetpack) if options.target is not None else None
     pipeline = PipelineCopy(host, options.pipeline, overrides)
+    optional_parts.check_models(options, pipeline.onnx_models)
     included = included_files(options.include, pipeline.folder)
     runtime = find_runtime(host, board, options.runtime, work)
     kinds = _choose_kinds(options, board)
@@ -121,13 +123,16 @@ def _bundle(options: argparse.Namespace, work: Path) -> None:
     places = gathering.gather(overrides, included, rehearse=not options.no_rehearsal)
     pipeline_file = gathering.lay_out(places, app / "files")
     counts = kernels.precompile(host, survey.folder, kinds, board, app / "kernels")
-    keeps_nvrtc = options.with_nvrtc and kinds[0].carried
-    if options.with_nvrtc and not keeps_nvrtc:
+    planned = plans.precompile(
+        host, app / "files" / pipeline_file, pipeline.onnx_models, kinds, board, app / "plans"
+    )
+    if adds_nvrtc := options.with_nvrtc and not kinds[0].carried:
         wheels.add_nvrtc(kinds[0], app / "site")
     for bytecode in list(app.rglob("__pycache__/*.pyc")):
         bytecode.unlink()  # From loading the scripts here; it holds times and paths.
 
     processor = board.processor if board else platform.machine()
+    left_out = optional_parts.left_out(options, planned, processor == "x86_64" and not adds_nvrtc)
     for file in filter(Path.is_file, (app / "files").rglob("*")):
         if (found := processor_of(file)) not in (None, processor):
             log.warning("%s is built for %s, but the app is for %s", file.name, found, processor)
@@ -140,16 +145,11 @@ def _bundle(options: argparse.Namespace, work: Path) -> None:
         glibc=".".join(map(str, glibc)),
         board=board and board.name,
         jetpack=[release.jetpack for release in board.releases] if board else [],
-        kernels=[
-            {
-                "target": kind.target,
-                "nvrtc": cuda_version(kind.nvrtc_version) if kind.nvrtc_version else None,
-                "modules": count,
-            }
-            for kind, count in counts.items()
-        ],
+        kernels=[kind.described | {"modules": count} for kind, count in counts.items()],
+        plans=planned.made,
+        left_out=left_out,
     )
-    host.step("join", runtime, app, absolute(options.output), "" if keeps_nvrtc else "nvrtc")
+    host.step("join", runtime, app, absolute(options.output), ",".join(left_out))
     log.info(
         "wrote %s: %.1f MB, for %s with glibc %d.%d or later; %d files; kernels for %s",
         *(options.output, options.output.stat().st_size / 1e6, processor, *glibc, len(places)),

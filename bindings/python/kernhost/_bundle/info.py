@@ -19,14 +19,16 @@ _OWN_PACKAGES = Path(sysconfig.get_path("purelib"))
 
 
 def _describe(app: Path) -> dict[str, Any]:
-    return read_manifest(app) | {
+    manifest = read_manifest(app)
+    licences = re.findall(r"^\S+(?: \S+)?: .*", (_LICENCES / "INDEX.txt").read_text(), re.M)
+    return manifest | {
         "checksums": {"app": app.name, "runtime": RUNTIME.name},
         "runtime": {
             "python": platform.python_version(),
             "packages": packages_in(_OWN_PACKAGES),
-            "licences": re.findall(
-                r"^\S+(?: \S+)?: .*", (_LICENCES / "INDEX.txt").read_text(), re.M
-            ),
+            "licences": [
+                each for each in licences if each.split(":")[0] not in manifest["left_out"]
+            ],
         },
     }
 
@@ -58,6 +60,12 @@ def _lines(app: dict[str, Any]) -> Iterator[str]:
         for each in app["kernels"]
     ]
     yield from _table("Precompiled kernels", kernels)
+    plans = [
+        (each["model"], each["target"], f"{each['plans']} plans", f"NVRTC {each['nvrtc']}")
+        for each in app["plans"]
+    ]
+    yield from _table("Precompiled models", plans)
+    yield from _table("Left out of the runtime", [[name] for name in app["left_out"]])
     yield from _table("Packages", [list(each.values()) for each in app["packages"]])
     own = [f"{each['name']} {each['version']}: {each['licence']}" for each in runtime["packages"]]
     rows = [line.split(": ", 1) for line in sorted(own + runtime["licences"])]

@@ -53,6 +53,12 @@ class Kind:
     def variables(self) -> dict[str, str]:
         return {"KERNHOST_CXX" if self.form == "cpu" else "KERNHOST_NVRTC": self.compiler}
 
+    @property
+    def described(self) -> dict[str, str | None]:
+        """For the manifest."""
+        version = cuda_version(self.nvrtc_version) if self.nvrtc_version else None
+        return {"target": self.target, "nvrtc": version}
+
     def __str__(self) -> str:
         if self.form == "cpu":
             return "the cpu device"

@@ -15,8 +15,6 @@ from .host import Host
 from .yaml_text import yaml_text
 
 Document = dict[str, Any]
-# ONNX names a file of external weights in a protobuf pair whose key is "location".
-_EXTERNAL_WEIGHTS = re.compile(rb"\x0a\x08location\x12([\x01-\x7f])")
 _SCHEME = re.compile(r".*://|scene:|gst:|\$\{|/")
 
 
@@ -38,13 +36,6 @@ def _lower_keys(entry: Any) -> None:
     models = (entry.get("models") or {}).values()
     for part in (*_listed(entry.get("stages")), *_listed(entry.get("sources")), *models):
         _lower_keys(part)
-
-
-def _external_weights(model: Path) -> set[str]:
-    content = model.read_bytes()
-    found = _EXTERNAL_WEIGHTS.finditer(content)
-    names = {os.fsdecode(content[each.end() : each.end() + each[1][0]]) for each in found}
-    return {name for name in names if ".." not in name and os.path.isfile(model.parent / name)}
 
 
 class PipelineCopy:
@@ -72,6 +63,11 @@ class PipelineCopy:
         """The user's own."""
         names = [stage["script"] for stage in _stages(self._document, "script")]
         return [self._resolved(name, self.folder) for name in names if re.search("[./]", name)]
+
+    @property
+    def onnx_models(self) -> list[str]:
+        """The files' names."""
+        return [Path(each["file"]).name for each in self._described["models"] if each["is_onnx"]]
 
     @property
     def requirements(self) -> list[str]:
@@ -121,7 +117,7 @@ class PipelineCopy:
     def _settle_model(self, entry: Document, described: Document) -> None:
         file = self._in_tree(absolute(described["file"]))
         place = self._place_for(file, "models")
-        for name in _external_weights(file):
+        for name in described["weights"]:
             self.named_files[place.parent / name] = file.parent / name
         entry["model"] = self._reference(entry.get("model"), place)
         if described["precision"] != entry.get("precision", "auto").lower():
