@@ -83,6 +83,7 @@ def seconds_to_first_record(model: Path, video: Path, cache: Path, cores: list[i
         "CUDA_CACHE_PATH": str(cache / "driver"),
     }
     command += ["--max-frames", "1", "--out", "-"]
+    cache.mkdir(exist_ok=True)
     started = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=env) as child:
         assert child.stdout is not None
