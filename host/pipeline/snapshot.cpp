@@ -1,6 +1,8 @@
 #include "pipeline/snapshot.hpp"
 
 #include "core/hash.hpp"
+#include "core/limited_read.hpp"
+#include "inference/graph/limits.hpp"
 
 namespace kernhost {
 namespace {
@@ -30,6 +32,9 @@ FileVersion read_file_version(const fs::path& file, const FileVersions& known) {
     if (stamp.size >= large_file_bytes && earlier != known.end() &&
         earlier->second.stamp == stamp) {
         return earlier->second;
+    }
+    if (lower_case(file.extension().native()) == ".onnx") {
+        require_size_within(file, graph::max_file_bytes + 1, "an ONNX file");
     }
     auto version = file_version(read_file(file));
     version.stamp = stamp;

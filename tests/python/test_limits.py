@@ -144,3 +144,10 @@ def test_http_requests_and_clients(start, write):
         client.close()
     running.wait_for_frames()
     running.stop()
+
+
+def test_an_enormous_model_is_not_read(capped, tmp_path):
+    with (tmp_path / "huge.onnx").open("wb") as file:
+        file.truncate(5000 * MEGABYTE)
+    message = capped("check", "detect", "--model", "huge.onnx")
+    assert "huge.onnx: is too large for an ONNX file; the limit is 2048 MB" in message
