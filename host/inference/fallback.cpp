@@ -99,7 +99,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Model> load_with_fallback(const LoadModel& load, LoadReplacement load_replacement) {
+std::unique_ptr<Model> load_with_fallback(const LoadModel& load,
+                                          const LoadReplacement& load_replacement) {
     try {
         auto engine = load();
         return std::make_unique<EngineFirst>(std::move(engine), load_replacement);

@@ -12,6 +12,7 @@ using LoadReplacement = std::function<std::unique_ptr<Model>(std::string_view re
 
 /// A model of the built-in engine's until the engine refuses it, and the replacement from then on.
 /// One with free sizes may be refused only when they become known.
-std::unique_ptr<Model> load_with_fallback(const LoadModel& load, LoadReplacement load_replacement);
+std::unique_ptr<Model> load_with_fallback(const LoadModel& load,
+                                          const LoadReplacement& load_replacement);
 
 } // namespace kernhost

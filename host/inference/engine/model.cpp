@@ -37,7 +37,14 @@ public:
     std::vector<Operation> operations(std::span<const Array> inputs,
                                       std::span<const Array> outputs) override {
         std::vector<Shape> shapes;
-        for (const auto& input : inputs) shapes.push_back(input.shape);
+        for (const auto& input : inputs) {
+            if (input.address % 16 != 0) {
+                throw InputError("{}: an input does not start at a multiple of 16 bytes; give the "
+                                 "model its copy()",
+                                 maker_->source().name());
+            }
+            shapes.push_back(input.shape);
+        }
         const auto [plan, frames] = run_for(shapes);
         if (const auto bytes = plan->scratch_bytes * frames;
             !scratch_ || scratch_->size() < bytes) {
@@ -47,12 +54,12 @@ public:
         std::erase_if(failed_steps_, [](const auto& entry) { return entry.first.expired(); });
         auto& failed_steps = failed_steps_[plan];
         if (!failed_steps) failed_steps = allocate_flags(maker_->resources(), plan->layers.size());
-        return plan->operations({.frames = static_cast<std::int64_t>(frames),
-                                 .inputs = {inputs.begin(), inputs.end()},
-                                 .outputs = {outputs.begin(), outputs.end()},
-                                 .scratch = scratch_,
-                                 .failed_frames = failed_frames_,
-                                 .failed_steps = failed_steps});
+        return plan->overlapped_operations({.frames = static_cast<std::int64_t>(frames),
+                                            .inputs = {inputs.begin(), inputs.end()},
+                                            .outputs = {outputs.begin(), outputs.end()},
+                                            .scratch = scratch_,
+                                            .failed_frames = failed_frames_,
+                                            .failed_steps = failed_steps});
     }
 
     std::optional<std::string> take_fault(std::size_t frame) override {

@@ -25,14 +25,10 @@ KernelCompiler compiler_for(const Compiler& own, DeviceInfo device, const Target
 
 /// All that a checked plan depends on besides its model.
 std::string maker_of(const DeviceInfo& device, const Target& target, const RuntimeLayout& layout) {
-    std::string experiments;
-    for (char** each = environ; *each != nullptr; ++each) {
-        if (std::string_view(*each).starts_with("X_")) experiments += *each;
-    }
-    return formatted("{} {} {} {} {} {} {} {}", layout.root.native(),
+    return formatted("{} {} {} {} {} {} {}", layout.root.native(),
                      fs::file_size(layout.host_library()), device.name, device.driver_version,
                      target.architecture, debug_mode(),
-                     environment_variable("KERNHOST_ENGINE_TILINGS").value_or(""), experiments);
+                     environment_variable("KERNHOST_ENGINE_TILINGS").value_or(""));
 }
 
 /// The earliest of the stored tensors that this node reads, and of those that they read.
@@ -67,6 +63,9 @@ public:
         if (!take_stored()) {
             stored_ = unchecked_plan(source_, inputs_, *graph_, batching_, maker_.target_,
                                      maker_.layout_);
+            if (maker_.resources_.device->info().kind == DeviceKind::cuda) {
+                stored_.choices.target = maker_.compiler_.within_reach(maker_.target_);
+            }
             compile_and_tune();
         }
         if (!stored_.expectations) return loaded_;

@@ -13,7 +13,8 @@ namespace kernhost::engine {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, architecture, processors, shared_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WideTensors, chosen, from)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tiling, rows, columns, warps_down, warps_across, warps_along,
-                                   tile_width, tile_height, chunk, stages, round, ahead)
+                                   tile_width, tile_height, chunk, stages, round, ahead, resident,
+                                   releases_early)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Choices, target, precision, batching, wide, tilings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expectation, node, samples, largest, noise)
 

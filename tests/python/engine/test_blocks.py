@@ -134,3 +134,19 @@ def test_boxes_are_decoded_in_fp32(check_exact):
     net, sides = Net(seed=9), (5, 3)
     net.output(*decoded(net, net.input(1, 64, 34), net.input(1, 7, 34), sides))
     check_exact(net)
+
+
+def test_a_batch_gives_a_1x1_convolution_to_the_layer_before_it(check_dense, arch):
+    net = Net(seed=11)
+    x = block(block(net.input(1, 8, 13, 11), 32, size=3, stride=2), 32)
+    x = block(x, 48, size=3)
+    net.output(net.Sigmoid(conv(x + block(block(x, 48, size=3), 48), 80, size=3)))
+    net.output(conv(block(x, 80, size=3), 75))
+    check_dense(net, None, arch, frames=3)
+
+
+def test_a_large_batch_runs_in_two_halves(check):
+    net = Net(seed=12)
+    x = block(net.input(1, 3, 5, 7), 16, size=3)
+    net.output(conv(x + block(x, 16, size=3), 3))
+    check(net, frames=9)

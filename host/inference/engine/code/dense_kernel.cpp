@@ -65,9 +65,8 @@ void add_gather(KernelText& text, const Layout& layout, const Step& step,
             values.push_back(
                 body.code.define("float", formatted("{} ? {} : 0", is_real.text(),
                                                     body.value(input, position, is_real))));
-            if (dtype == dtypes::float16 && step.destination.dtype != dtypes::float16) {
-                body.code.add(formatted("faults.note_half({});", values.back()));
-            }
+            // An activation could turn an infinite sum into a plausible value.
+            body.code.add(MemoryAccess::watched(dtype, values.back()));
         }
         body.code.add(formatted("values[{}] = {};", unit, MemoryAccess::packed(dtype, values)));
     }
@@ -76,42 +75,56 @@ void add_gather(KernelText& text, const Layout& layout, const Step& step,
         formatted("engine::Faults& faults, {}, int part, uint4* values", pixel_parameters), body);
 }
 
-/// A set is the `count` adjacent output channels that a lane has.
-void add_finish_and_store(KernelText& text, const Layout& layout, const Step& step,
-                          const DenseProblem& problem, std::int64_t count) {
-    const auto& shape = problem.shape;
-    const auto positions = [&](Indexer& indexer) {
-        const auto set = indexer.variable("set", problem.output_tiles * 16 / count);
-        return channels_at_pixel(indexer, shape, layout.graph[step.result].shape, set * count,
-                                 count);
-    };
-    auto finish = text.body();
-    for (int lane = 0; const auto& position : positions(finish.indexer)) {
-        const auto is_real = finish.indexer.below(position[shape.channel_axis], shape.outputs);
-        const auto sum = finish.code.define("float", formatted("values[{}]", lane));
-        finish.code.add(formatted("values[{}] = {} ? {} : 0;", lane++, is_real.text(),
-                                  finish.result(position, is_real, sum)));
-    }
-    text.add_function("void", "finish", formatted("{}, int set, float* values", pixel_parameters),
-                      finish);
+/// The lanes of a set, which is the `count` adjacent output channels that a thread has.
+std::vector<Position> set_positions(Indexer& indexer, const DenseProblem& problem,
+                                    const Shape& shape, std::int64_t count) {
+    const auto set = indexer.variable("set", problem.output_tiles * 16 / count);
+    return channels_at_pixel(indexer, problem.shape, shape, set * count, count);
+}
 
-    auto store = text.body();
+void add_finish(KernelText& text, std::string_view name, const Layout& layout, const Step& step,
+                const DenseProblem& problem, std::int64_t count) {
+    const auto& shape = layout.graph[step.result].shape;
+    const auto axis = problem.shape.channel_axis;
+    auto body = text.body_for(step);
+    for (int lane = 0; const auto& position : set_positions(body.indexer, problem, shape, count)) {
+        const auto is_real = body.indexer.below(position[axis], shape[axis]);
+        const auto sum = body.code.define("float", formatted("values[{}]", lane));
+        body.code.add(formatted("values[{}] = {} ? {} : 0;", lane++, is_real.text(),
+                                body.result(position, is_real, sum)));
+    }
+    text.add_function("void", name, formatted("{}, int set, float* values", pixel_parameters),
+                      body);
+}
+
+void add_store(KernelText& text, const Layout& layout, const Step& step,
+               const DenseProblem& problem, std::int64_t count) {
+    const auto axis = problem.shape.channel_axis;
+    auto body = text.body();
     std::vector<Lane> lanes;
-    const auto stored = step.destination.padded[shape.channel_axis];
-    for (const auto& position : positions(store.indexer)) {
-        lanes.push_back({position, store.indexer.below(position[shape.channel_axis], stored),
+    for (const auto& position :
+         set_positions(body.indexer, problem, layout.graph[step.result].shape, count)) {
+        lanes.push_back({position,
+                         body.indexer.below(position[axis], step.destination.padded[axis]),
                          formatted("values[{}]", lanes.size())});
     }
-    store.memory.store(step.destination, lanes);
+    // Only a product's result, such as a masked score, may be meant to be infinite.
+    body.memory.store(step.destination, lanes, layout.graph[step.layer].is<graph::Convolution>());
     text.add_function(
         "void", "store",
         formatted("engine::Faults& faults, {}, int set, const float* values", pixel_parameters),
-        store);
+        body);
 }
 
 } // namespace
 
 DenseProblem dense_problem(const Layout& layout, const Step& step, const Target& target) {
+    if (step.front) {
+        auto problem = dense_problem(layout, *step.front, target);
+        problem.output_bytes = static_cast<int>(step.destination.dtype.size);
+        problem.has_tail = true;
+        return problem;
+    }
     DenseProblem problem{.shape = DenseShape(layout.graph, step.layer), .math = step.math};
     problem.groups = static_cast<int>(divided_up(part_count(problem), 2));
     problem.output_tiles = static_cast<int>(divided_up(problem.shape.outputs, 16));
@@ -134,7 +147,9 @@ KernelCode dense_kernel(const Layout& layout, const Step& step, const DenseProbl
     const auto& shape = problem.shape;
     const auto& window = shape.window;
     KernelText text(layout, step);
-    text.pointers = {step.weights, step.weights + 1};
+    const auto& front = step.front ? *step.front : step;
+    text.pointers = {front.weights, front.weights + 1};
+    if (step.front) text.pointers.insert(text.pointers.end(), {step.weights, step.weights + 1});
     text.add_member(formatted("static constexpr engine::Math MATH = engine::{};",
                               std::string_view(maths.at(static_cast<std::size_t>(problem.math)))));
     const bool tiles_fit =
@@ -157,20 +172,23 @@ KernelCode dense_kernel(const Layout& layout, const Step& step, const DenseProbl
         {"TILE_WIDTH", tiling.tile_width}, {"TILE_HEIGHT", tiling.tile_height},
         {"TILES_FIT", tiles_fit}, {"ROW_PITCH", tiling.row_pitch(problem)},
         {"CHUNK", tiling.chunk}, {"STAGES", tiling.stages}, {"ROUND", tiling.round},
-        {"AHEAD", tiling.ahead},
+        {"AHEAD", tiling.ahead}, {"RELEASES_EARLY", tiling.releases_early}, {"HAS_TAIL", problem.has_tail},
     });
     // clang-format on
     if (problem.copies) {
         auto body = text.body();
-        body.code.add(formatted("return {};", *input_address(body, layout, step, problem)));
+        body.code.add(formatted("return {};", *input_address(body, layout, front, problem)));
         text.add_function("const void*", "address", formatted("{}, int part", pixel_parameters),
                           body);
     } else {
-        add_gather(text, layout, step, problem);
+        add_gather(text, layout, front, problem);
     }
-    add_finish_and_store(text, layout, step, problem, tiling.columns % 2 == 0 ? 8 : 4);
-    auto code =
-        std::move(text).finish("dense.cuh", "dense", tiling.blocks(problem), tiling.threads());
+    const std::int64_t set_size = tiling.columns % 2 == 0 ? 8 : 4;
+    if (step.front) add_finish(text, "finish_front", layout, front, problem, set_size);
+    add_finish(text, "finish", layout, step, problem, set_size);
+    add_store(text, layout, step, problem, set_size);
+    auto code = std::move(text).finish("dense.cuh", "dense", tiling.blocks(problem),
+                                       tiling.threads(), tiling.resident);
     code.shared_bytes = static_cast<unsigned>(tiling.shared_bytes(problem));
     return code;
 }

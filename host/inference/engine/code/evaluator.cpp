@@ -59,6 +59,12 @@ std::string Evaluator::computed(NodeId id, const Position& position, const Condi
     for (const auto input : node.inputs) {
         arguments.push_back(value(input, broadcast(position, graph_[input].shape), wanted));
     }
+    if (node.applies(graph::Function::divide) && is_float(node.dtype) &&
+        graph_[node.inputs[0]].applies(graph::Function::exp) &&
+        graph_[node.inputs[1]].is<graph::Reduce>()) {
+        // All of a softmax's elements share one division.
+        return code.define(type, arguments[0] + " * " + code.define(type, "1.f / " + arguments[1]));
+    }
     const bool rough = step_.destination.dtype == dtypes::float16;
     return code.define(
         type, function_text(node.as<graph::Pointwise>()->function, node.dtype, arguments, rough));

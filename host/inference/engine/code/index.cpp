@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace kernhost::engine {
 namespace {
@@ -108,8 +109,9 @@ std::pair<Index, Index> Indexer::divided(const Index& index, std::int64_t diviso
         const auto [quotient, remainder] = divided(units, divisor / unit);
         return {whole + quotient, remainder * unit + small};
     }
+    const auto dividend = text(rest);
     const auto by = [&](char sign, std::int64_t count) {
-        const auto expression = formatted("unsigned({}) {} {}u", text(rest), sign, divisor);
+        const auto expression = formatted("unsigned({}) {} {}u", dividend, sign, divisor);
         return variable(code_.define("int", expression), count);
     };
     const auto quotient = by('/', highest / divisor + 1), remainder = by('%', divisor);
@@ -139,11 +141,11 @@ Index Indexer::offset(std::span<const Index> position,
         sum = std::move(sum) + position[axis] * strides[axis];
     }
     // A quotient and its remainder that meet again are the number that was divided.
-    for (auto each = divisions_.rbegin(); each != divisions_.rend(); ++each) {
-        const auto factor = factor_of(sum, each->remainder);
-        if (factor == 0 || factor_of(sum, each->quotient) != factor * each->divisor) continue;
-        const auto both = only(each->quotient) * each->divisor + only(each->remainder);
-        sum = std::move(sum) + (each->dividend + both * -1) * factor;
+    for (const auto& each : std::views::reverse(divisions_)) {
+        const auto factor = factor_of(sum, each.remainder);
+        if (factor == 0 || factor_of(sum, each.quotient) != factor * each.divisor) continue;
+        const auto both = only(each.quotient) * each.divisor + only(each.remainder);
+        sum = std::move(sum) + (each.dividend + both * -1) * factor;
     }
     return sum;
 }

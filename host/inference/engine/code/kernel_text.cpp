@@ -24,16 +24,17 @@ void KernelText::add_function(std::string_view type, std::string_view name,
 void KernelText::add_member(std::string_view text) { members_ += formatted("    {}\n", text); }
 
 KernelCode KernelText::finish(std::string_view header, std::string_view function,
-                              std::int64_t blocks, std::int64_t threads) && {
+                              std::int64_t blocks, std::int64_t threads, int resident) && {
     if (pointers.size() > most_pointers) {
         throw graph::Unsupported("{} reads more than {} tensors", layout_.graph[step_.layer].origin,
                                  most_pointers);
     }
     add_sizes({{"THREADS", threads}});
     return {.text = formatted("struct Layer {{\n{}}};\n"
-                              "__global__ void __launch_bounds__({}) "
+                              "__global__ void __launch_bounds__({}{}) "
                               "run(engine::Memory<{}> memory) {{ engine::{}<Layer>(memory); }}\n",
-                              members_, threads, pointers.size(), function),
+                              members_, threads, resident > 1 ? formatted(", {}", resident) : "",
+                              pointers.size(), function),
             .header = std::string(header),
             .blocks = static_cast<unsigned>(blocks),
             .threads = static_cast<unsigned>(threads),

@@ -22,7 +22,8 @@ public:
     KernelText(const Layout& layout, const Step& step) : layout_(layout), step_(step) {}
 
     /// A body for `add_function`.
-    [[nodiscard]] Evaluator body() { return {layout_, step_, pointers}; }
+    [[nodiscard]] Evaluator body() { return body_for(step_); }
+    [[nodiscard]] Evaluator body_for(const Step& step) { return {layout_, step, pointers}; }
 
     void add_sizes(std::initializer_list<std::pair<std::string_view, std::int64_t>> sizes);
     /// `parameters` follow the kernel's own, `memory`.
@@ -30,9 +31,10 @@ public:
                       const Evaluator& body);
     void add_member(std::string_view text);
 
-    /// `function` is the template in `header` that does the work.
+    /// `function` is the template in `header` that does the work. `resident` blocks must fit on a
+    /// processor.
     [[nodiscard]] KernelCode finish(std::string_view header, std::string_view function,
-                                    std::int64_t blocks, std::int64_t threads) &&;
+                                    std::int64_t blocks, std::int64_t threads, int resident = 1) &&;
 
     std::vector<std::size_t> pointers;
 

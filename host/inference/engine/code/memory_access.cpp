@@ -75,9 +75,15 @@ std::string MemoryAccess::packed(DType dtype, std::span<const std::string> value
     return words.size() == 1 ? words[0] : formatted("make_uint{}({})", words.size(), joined(words));
 }
 
-void MemoryAccess::store(const Storage& storage, std::span<const Lane> lanes) {
+std::string MemoryAccess::watched(DType dtype, const std::string& value) {
+    return formatted("faults.note_{}({});",
+                     std::string_view(dtype == dtypes::float16 ? "half" : "float"), value);
+}
+
+void MemoryAccess::store(const Storage& storage, std::span<const Lane> lanes, bool must_be_finite) {
     const bool is_half = storage.dtype == dtypes::float16;
     const bool is_output = layout_.regions[storage.region].kind == Region::Kind::output;
+    const bool is_watched = is_float(storage.dtype) && (must_be_finite || is_half || is_output);
     while (!lanes.empty()) {
         const auto wanted = lanes.front().wanted;
         std::vector<Index> offsets;
@@ -94,8 +100,7 @@ void MemoryAccess::store(const Storage& storage, std::span<const Lane> lanes) {
         const auto to = pointer(storage, offsets.front());
         code_.open_scope(formatted("if ({})", wanted.text()));
         for (const auto& value : values) {
-            if (!is_half && !(is_output && is_float(storage.dtype))) break;
-            code_.add(formatted("faults.note_{}({});", is_half ? "half" : "float", value));
+            if (is_watched) code_.add(watched(storage.dtype, value));
         }
         if (values.size() > 1) {
             code_.add(formatted("*({}*)({}) = {};", vector_type(values.size() * storage.dtype.size),

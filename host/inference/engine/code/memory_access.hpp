@@ -23,11 +23,13 @@ public:
 
     /// Gives zero where the element is not wanted.
     std::string load(const Storage& storage, const Position& position, const Condition& wanted);
-    /// Notes values that are not finite in `faults`, if they are halves or go into an output.
-    void store(const Storage& storage, std::span<const Lane> lanes);
+    /// Halves and an output's floats are always `watched`.
+    void store(const Storage& storage, std::span<const Lane> lanes, bool must_be_finite = false);
     /// A pointer to these elements, if they are 16 adjacent and aligned bytes.
     std::optional<std::string> address(const Storage& storage, std::span<const Position> positions);
 
+    /// A statement that notes in `faults` whether the value is not finite in that float type.
+    static std::string watched(DType dtype, const std::string& value);
     /// A uint4, uint2 or unsigned that holds these values as elements of that float type.
     static std::string packed(DType dtype, std::span<const std::string> values);
 

@@ -28,23 +28,19 @@ struct Faults {
     }
 };
 
-// A kernel may start while those that it follows are still running. Until this call it may read
-// only constants. The host looks for the comment, as it does in kernhost/launch.cuh.
+// A kernel may start before the results of those that it follows have reached memory, so until this
+// call it may read only constants. The host looks for the comment, as it does in
+// kernhost/launch.cuh.
 ENGINE_INLINE void await_inputs() {
 #if __CUDA_ARCH__ >= 900
-#if ENGINE_TRIGGER == 1
-    asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait; // kh::start_early"
-                 :
-                 :
-                 : "memory");
-#elif ENGINE_TRIGGER == 2
     asm volatile("griddepcontrol.wait; // kh::start_early" : : : "memory");
-#else
-    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents; // kh::start_early"
-                 :
-                 :
-                 : "memory");
 #endif
+}
+
+// Lets the kernels that follow this one start as far as their `await_inputs`.
+ENGINE_INLINE void release_followers() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 

@@ -21,6 +21,7 @@ struct Place {
 
 // Which of two ways a layer fills shared memory: by copying stored bytes, or by computing them.
 template <bool> struct Copies {};
+template <bool> struct HasTail {};
 
 template <class L> struct Dense {
     static constexpr int TAPS = L::KERNEL_HEIGHT * L::KERNEL_WIDTH;
@@ -114,6 +115,20 @@ template <class L> struct Dense {
         }
     }
 
+    static ENGINE_INLINE void multiply_row(Sums& sums, int row, SharedAddress pixels,
+                                           const Weights& b) {
+        unsigned a[4];
+        load_matrix(a, pixels);
+#pragma unroll
+        for (int i = 0; i < (L::MATH == tf32_mma ? 4 : 0); ++i) a[i] += 0x1000; // Rounds.
+#pragma unroll
+        for (int n = 0; n < L::COLUMNS; ++n) {
+            float *top = sums[2 * row] + 4 * n, *bottom = sums[2 * row + 1] + 4 * n;
+            multiply_add<L::MATH>(top, bottom, a, b[n].x, b[n].y);
+            multiply_add<L::MATH>(top + 2, bottom + 2, a, b[n].z, b[n].w);
+        }
+    }
+
     // `weights` is at the round's first step, and `left` counts the warp's steps from there on.
     static ENGINE_INLINE void round_on_tensor_cores(Sums& sums, Weights* ring, SharedAddress first,
                                                     const int* rows, const uint4* weights,
@@ -123,16 +138,7 @@ template <class L> struct Dense {
             Weights& b = ring[step % L::AHEAD];
 #pragma unroll
             for (int m = 0; m < L::ROWS; ++m) {
-                unsigned a[4];
-                load_matrix(a, first + (rows[m] + unit_of_step(step)) * 16);
-#pragma unroll
-                for (int i = 0; i < (L::MATH == tf32_mma ? 4 : 0); ++i) a[i] += 0x1000; // Rounds.
-#pragma unroll
-                for (int n = 0; n < L::COLUMNS; ++n) {
-                    float *top = sums[2 * m] + 4 * n, *bottom = sums[2 * m + 1] + 4 * n;
-                    multiply_add<L::MATH>(top, bottom, a, b[n].x, b[n].y);
-                    multiply_add<L::MATH>(top + 2, bottom + 2, a, b[n].z, b[n].w);
-                }
+                multiply_row(sums, m, first + (rows[m] + unit_of_step(step)) * 16, b);
             }
             const int next = step + L::AHEAD;
             if (next < L::ROUND * TAPS || next < left) load_weights(b, weights, next);
@@ -193,28 +199,80 @@ template <class L> struct Dense {
         }
     }
 
-    // All is computed before anything is stored, so that no load waits for a store.
-    template <class Memory>
-    static ENGINE_INLINE void finish(const Memory& memory, Faults& faults, Sums& sums, Place tile,
-                                     unsigned first_pixel, int first_quad) {
+    static ENGINE_INLINE void start_sums(Sums& sums, const float4* biases, bool wanted) {
 #pragma unroll
-        for (int i = 0; i < 2 * L::ROWS * 2; ++i) {
-            const bool stores = i >= L::ROWS * 2;
-            const int m = i % (L::ROWS * 2);
-            const unsigned pixel = first_pixel + m * 8;
+        for (int n = 0; n < L::COLUMNS; ++n) {
+            const float4 bias = wanted ? __ldg(biases + quad_of(n, 0)) : make_float4(0, 0, 0, 0);
+#pragma unroll
+            for (int m = 0; m < L::ROWS * 2; ++m) {
+                float* to = sums[m] + 4 * n;
+                to[0] = bias.x, to[1] = bias.y, to[2] = bias.z, to[3] = bias.w;
+            }
+        }
+    }
+
+    // Calls `use` for each set of adjacent channels that the lane has, with its pixel's number in
+    // the tile and its place. A pixel that is not `inside` the output is given a place that is.
+    template <class Use>
+    static ENGINE_INLINE void for_each_set(Sums& sums, Place tile, unsigned first_pixel,
+                                           int first_quad, Use use) {
+#pragma unroll
+        for (int m = 0; m < L::ROWS * 2; ++m) {
+            const unsigned pixel = first_pixel + m * 8 + threadIdx.x % 32 / 4;
             const int y = tile.y + pixel / L::TILE_WIDTH, x = tile.x + pixel % L::TILE_WIDTH;
             const bool inside = L::TILES_FIT || (pixel < L::TILE_HEIGHT * L::TILE_WIDTH &&
                                                  y < L::OUTPUT_HEIGHT && x < L::OUTPUT_WIDTH);
-            if (stores && !inside) continue;
 #pragma unroll
             for (int n = 0; n < L::COLUMNS; n += ADJACENT) {
-                const int set = (first_quad + quad_of(n, 0)) / ADJACENT;
-                if (stores) {
-                    L::store(memory, faults, tile.image, y, x, set, sums[m] + 4 * n);
-                } else {
-                    L::finish(memory, tile.image, inside ? y : 0, inside ? x : 0, set,
-                              sums[m] + 4 * n);
-                }
+                use(pixel, Place{tile.image, inside ? y : 0, inside ? x : 0}, inside,
+                    (first_quad + quad_of(n, 0)) / ADJACENT, sums[m] + 4 * n);
+            }
+        }
+    }
+
+    template <class... Unused> static ENGINE_INLINE void run_tail(HasTail<false>, Unused&&...) {}
+
+    // Passes the layer's result through shared memory, and replaces the sums with those of the
+    // 1 x 1 convolution that follows it.
+    template <class Memory>
+    static ENGINE_INLINE void run_tail(HasTail<true>, const Memory& memory, Faults& faults,
+                                       Sums& sums, uint4* shared, Place tile, unsigned first_pixel,
+                                       int first_quad, int first_weight) {
+        constexpr int pitch = 2 * L::OUTPUT_TILES + 1;
+        __syncthreads();
+        for_each_set(sums, tile, first_pixel, first_quad,
+                     [&](unsigned pixel, Place at, bool inside, int set, float* values) {
+                         L::finish_front(memory, at.image, at.y, at.x, set, values);
+                         unsigned words[4] = {};
+#pragma unroll
+                         for (int i = 0; i < 4 * ADJACENT; i += 2) {
+                             if (inside)
+                                 faults.note_half(values[i]), faults.note_half(values[i + 1]);
+                             words[i / 2] = to_halves(values[i], values[i + 1]);
+                         }
+                         if (ADJACENT == 2) {
+                             shared[pixel * pitch + set] =
+                                 make_uint4(words[0], words[1], words[2], words[3]);
+                         } else {
+                             ((uint2*)shared)[pixel * pitch * 2 + set] =
+                                 make_uint2(words[0], words[1]);
+                         }
+                     });
+        const uint4* weights = (const uint4*)memory.buffers[2] + first_weight;
+        Weights b[2];
+        load_weights(b[0], weights, 0);
+        start_sums(sums, (const float4*)memory.buffers[3] + first_quad, true);
+        __syncthreads();
+        const unsigned lane = threadIdx.x % 32,
+                       first = (first_pixel + lane % 16) * pitch + lane / 16;
+#pragma unroll
+        for (int group = 0; group < L::OUTPUT_TILES; ++group) {
+            if (group + 1 < L::OUTPUT_TILES) load_weights(b[(group + 1) % 2], weights, group + 1);
+#pragma unroll
+            for (int m = 0; m < L::ROWS; ++m) {
+                multiply_row(sums, m,
+                             shared_address(shared) + (first + m * 16 * pitch + group * 2) * 16,
+                             b[group % 2]);
             }
         }
     }
@@ -236,25 +294,17 @@ template <class L> struct Dense {
             (blockIdx.x % parts * L::WARPS_ACROSS + warp % L::WARPS_ACROSS) * L::COLUMNS * 4;
         const int own_quad = warp_quad + quad_of(0, lane % 4);
 
+        const int own_weight =
+            in_floats ? own_quad * 8 : (warp_quad + quad_of(0, lane / 8)) * 8 + lane % 8;
         const uint4* weights =
-            (const uint4*)memory.buffers[0] + segment * OWN_STEPS * STEP_UNITS +
-            (in_floats ? own_quad * 8 : (warp_quad + quad_of(0, lane / 8)) * 8 + lane % 8);
+            (const uint4*)memory.buffers[0] + segment * OWN_STEPS * STEP_UNITS + own_weight;
         Weights ring[L::AHEAD];
 #pragma unroll
         for (int step = 0; step < (in_floats ? 0 : L::AHEAD); ++step) {
             load_weights(ring[step], weights, step);
         }
         Sums sums, totals = {};
-#pragma unroll
-        for (int n = 0; n < L::COLUMNS; ++n) {
-            const float4* biases = (const float4*)memory.buffers[1] + own_quad + quad_of(n, 0);
-            const float4 bias = segment == 0 ? __ldg(biases) : make_float4(0, 0, 0, 0);
-#pragma unroll
-            for (int m = 0; m < L::ROWS * 2; ++m) {
-                float* to = sums[m] + 4 * n;
-                to[0] = bias.x, to[1] = bias.y, to[2] = bias.z, to[3] = bias.w;
-            }
-        }
+        start_sums(sums, (const float4*)memory.buffers[1] + own_quad, segment == 0);
         int rows[L::ROWS * 2];
 #pragma unroll
         for (int m = 0; m < L::ROWS * (in_floats ? 2 : 1); ++m) {
@@ -296,10 +346,22 @@ template <class L> struct Dense {
                 }
             }
         }
+        if (L::RELEASES_EARLY) release_followers();
         if (L::WARPS_ALONG > 1) add_other_warps(sums, shared, segment);
+        Sums& results = takes_turns ? totals : sums;
+        run_tail(HasTail<L::HAS_TAIL>(), memory, faults, results, shared, tile, first_pixel,
+                 own_quad, own_weight);
         if (segment == 0) {
-            finish(memory, faults, takes_turns ? totals : sums, tile, first_pixel + lane / 4,
-                   own_quad);
+            // All is computed before anything is stored, so that no load waits for a store.
+            for_each_set(results, tile, first_pixel, own_quad,
+                         [&](unsigned, Place at, bool, int set, float* values) {
+                             L::finish(memory, at.image, at.y, at.x, set, values);
+                         });
+            for_each_set(results, tile, first_pixel, own_quad,
+                         [&](unsigned, Place at, bool inside, int set, float* values) {
+                             if (inside)
+                                 L::store(memory, faults, at.image, at.y, at.x, set, values);
+                         });
         }
         faults.report(memory);
     }

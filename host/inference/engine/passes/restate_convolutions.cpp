@@ -26,6 +26,7 @@ void merge_groups(Builder& builder, Node& node) {
     const auto groups = std::exchange(std::get<Convolution>(node.primitive).groups, 1);
     const auto outputs = node.shape[1] / groups, inputs = builder[node.inputs[1]].shape[1];
     std::vector<NodeId> blocks;
+    blocks.reserve(groups);
     for (std::int64_t group = 0; group < groups; ++group) {
         blocks.push_back(builder.pad(builder.slice(node.inputs[1], 0, group * outputs, outputs),
                                      {0, group * inputs, 0, 0},

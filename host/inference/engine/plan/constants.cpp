@@ -73,12 +73,8 @@ std::vector<std::byte> contents_of(const Layout& layout, const Region& region) {
     const auto& graph = layout.graph;
     const auto& node = graph[region.number];
     if (region.kind == Region::Kind::constant) return arranged(node, *layout.homes[region.number]);
-    if (region.kind == Region::Kind::weights) {
-        const auto step = std::ranges::find_if(layout.steps, [&](const Step& each) {
-            return each.layer == region.number && each.work == Work::dense;
-        });
-        return packed_weights(graph, region.number, step->math);
-    }
+    if (region.kind == Region::Kind::weights)
+        return packed_weights(graph, region.number, region.math);
     auto biases = node.is<graph::Convolution>()
                       ? *graph[node.inputs[2]].as<graph::Constant>()->bytes
                       : std::vector<std::byte>();

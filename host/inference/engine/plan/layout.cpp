@@ -12,6 +12,8 @@ constexpr std::int64_t vector_bytes = 16;
 /// An output's pieces get a kernel each if they are this long, as a detector's levels are.
 constexpr std::int64_t shortest_separate_piece = 64;
 constexpr std::size_t most_separate_pieces = 8;
+/// A block has all of them, and a sum this short is never cut into segments.
+constexpr std::int64_t most_tail_channels = 128;
 
 class Arranger {
 public:
@@ -21,6 +23,7 @@ public:
 
     void run() {
         std::vector<Storage> outputs;
+        outputs.reserve(graph_.outputs.size());
         for (const auto id : graph_.outputs) {
             outputs.push_back(whole(id, Region::Kind::output, outputs.size()));
         }
@@ -84,6 +87,7 @@ private:
         if (step.work != Work::dense) return;
         step.math = preferences_.math(layer);
         step.weights = add_region(Region::Kind::weights, layer, 0);
+        layout_.regions.back().math = step.math;
         add_region(Region::Kind::biases, layer, 0);
     }
 
@@ -115,8 +119,9 @@ private:
     void place(NodeId id, Storage storage) {
         const auto& node = graph_[id];
         storage.padded = node.shape;
-        if (can_move(id)) return store(id, storage);
-        if (!gains_from_pieces(id) || !place_inputs(node, storage)) {
+        if (can_move(id)) {
+            store(id, storage);
+        } else if (!gains_from_pieces(id) || !place_inputs(node, storage)) {
             layout_.steps.push_back({Work::elementwise, id, id, storage});
         }
     }
@@ -165,6 +170,27 @@ Layout::Layout(const Graph& planned, const Target& target, Precision precision,
                const WideTensors& wide)
     : graph(planned), fusion(planned), homes(planned.nodes.size()) {
     Arranger(*this, target, precision, wide).run();
+}
+
+void Layout::join_tails() {
+    for (std::size_t number = 0; number < steps.size(); ++number) {
+        auto& tail = steps[number];
+        const auto& node = graph[tail.layer];
+        if (operand_type(tail.math) != dtypes::float16 || !node.is<graph::Convolution>()) continue;
+        const auto between = node.inputs[0];
+        const auto front = std::ranges::find(steps, between, &Step::result);
+        const DenseShape shape(graph, tail.layer);
+        if (front == steps.end() || front->math != tail.math || front->front ||
+            !graph[front->layer].is<graph::Convolution>() ||
+            front->destination.dtype != dtypes::float16 || fusion.users[between].size() > 1 ||
+            !shape.is_one_row || shape.inputs % 16 != 0 || shape.inputs > most_tail_channels ||
+            rounded_up(shape.outputs, 16) != shape.inputs) {
+            continue;
+        }
+        tail.front = std::make_shared<Step>(*front);
+        steps.erase(front);
+        --number;
+    }
 }
 
 bool Layout::is_home(const Step& step) const {

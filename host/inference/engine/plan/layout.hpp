@@ -25,6 +25,8 @@ struct Region {
     std::size_t number = 0;
     /// From one frame to the next, or 0 for what all frames share.
     std::size_t frame_bytes = 0;
+    /// For weights, whose order depends on it.
+    Math math = Math::fused_floats;
 };
 
 /// Where a tensor's elements are. Offsets and strides count elements.
@@ -50,6 +52,9 @@ struct Step {
     /// For dense work, whose biases are in the region after that of its weights.
     Math math = Math::fused_floats;
     std::size_t weights = 0;
+    /// The dense step before a 1 x 1 convolution, if one kernel does both. Its result is not
+    /// stored.
+    std::shared_ptr<const Step> front;
 };
 
 /// The tensors that stay in fp32 whatever the precision, as do the layers that read them.
@@ -64,6 +69,10 @@ struct Layout {
     /// Each of the graph's outputs must be a node of its own, which nothing reads.
     Layout(const Graph& planned, const Target& target, Precision precision,
            const WideTensors& wide);
+
+    /// Gives a 1 x 1 convolution to the kernel of the layer before it, where only it reads that
+    /// layer and has as many channels. That saves a trip to memory, which counts in a batch.
+    void join_tails();
 
     /// Whether the step stores its result where others read it, rather than a copy in an output.
     [[nodiscard]] bool is_home(const Step& step) const;

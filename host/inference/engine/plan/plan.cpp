@@ -77,6 +77,7 @@ void share_scratch(Plan& plan, const Ancestry& ancestry) {
 
 Plan::Plan(std::shared_ptr<const Graph> planned, Choices& choices)
     : graph(std::move(planned)), layout(*graph, choices.target, choices.precision, choices.wide) {
+    if (choices.batching == Batching::batches) layout.join_tails();
     if (layout.steps.size() > most_launches) {
         throw graph::Unsupported("from {} on, it needs more than {} kernels", origin(most_launches),
                                  most_launches);
@@ -106,18 +107,19 @@ std::string Plan::description(std::size_t step) const {
     constexpr std::array kinds{"elementwise", "",     "product", "reduction", "top k",
                                "suppression", "pools"};
     constexpr std::array maths{"fp32", "tf32", "fp16", "fp16"};
-    const auto& [work, layer, result, destination, math, weights] = layout.steps[step];
+    const auto& [work, layer, result, destination, math, weights, front] = layout.steps[step];
     if (work != Work::dense) {
         return formatted("{}, {} {}", std::string_view(kinds.at(static_cast<std::size_t>(work))),
                          destination.dtype.name(), shape_text((*graph)[result].shape));
     }
-    const DenseShape shape(*graph, layer);
+    const DenseShape shape(*graph, front ? front->layer : layer);
     const auto& own = (*graph)[layer].shape;
     const auto what = (*graph)[layer].is<graph::MatMul>()
                           ? formatted("product of {}", counted(shape.width, "row"))
                           : formatted("{}x{} convolution at {}x{}", shape.window.size[1],
                                       shape.window.size[0], own[3], own[2]);
-    return formatted("{}, {} to {} channels, in {}", what, shape.inputs, shape.outputs,
+    return formatted("{}{}, {} to {} channels, in {}", what,
+                     std::string_view(front ? " and a 1x1" : ""), shape.inputs, shape.outputs,
                      std::string_view(maths.at(static_cast<std::size_t>(math))));
 }
 

@@ -9,11 +9,9 @@ namespace kernhost::engine {
 namespace {
 
 constexpr int most_warps = 16;
-
-int experiment(const char* name, int usual) {
-    const auto text = environment_variable(name);
-    return text ? std::stoi(*text) : usual;
-}
+constexpr int most_segments = 8;
+constexpr int shortest_segment = 6;
+constexpr int warps_that_fill_a_processor = 8;
 
 std::vector<int> divisors(int number, int largest) {
     std::vector<int> found;
@@ -42,18 +40,26 @@ void shape_tile(Tiling& tiling, const DenseShape& shape) {
     }
 }
 
-/// Sets how far weights are asked for ahead, within about `registers`.
+/// Sets how far operands are asked for ahead, within about `registers`.
 void look_ahead(Tiling& tiling, const DenseProblem& problem, int registers) {
     const auto taps = static_cast<int>(problem.shape.window.taps());
-    const int wanted = std::max(2, registers / (4 * tiling.columns));
     const int groups =
         std::gcd(tiling.chunk / tiling.warps_along, problem.groups / problem.segments);
-    for (const int round : divisors(groups, std::max(1, std::max(wanted, 4) / taps))) {
-        tiling.round = round;
-    }
-    if (problem.math != Math::fused_floats) {
-        tiling.ahead = divisors(tiling.round * taps, std::max(wanted, 3)).back();
-    }
+    const int wanted = std::max(3, registers / (4 * tiling.columns));
+    tiling.round = divisors(groups, std::max(1, std::max(wanted, 4) / taps)).back();
+    if (problem.math != Math::fused_floats)
+        tiling.ahead = divisors(tiling.round * taps, wanted).back();
+}
+
+/// 0 if not even one block has enough registers.
+int resident_blocks(const Tiling& tiling, const DenseProblem& problem, const Target& target) {
+    const int registers = tiling.registers(problem), warps = tiling.threads() / 32;
+    if (registers > 255) return 0;
+    // Each quarter of a processor has 512 registers for each lane.
+    const auto by_registers = 512 / static_cast<int>(rounded_up(registers, 8)) * 4 / warps;
+    const auto by_memory =
+        target.shared_bytes_of_a_processor() / (tiling.shared_bytes(problem) + 1024);
+    return std::min({by_registers, std::max(1, static_cast<int>(by_memory)), 32 / warps, 16});
 }
 
 void add_with_chunks(std::vector<Tiling>& tilings, Tiling tiling, const DenseProblem& problem,
@@ -62,17 +68,33 @@ void add_with_chunks(std::vector<Tiling>& tilings, Tiling tiling, const DensePro
     for (const int chunk : divisors(problem.groups, problem.groups)) {
         if (takes_all && chunk != problem.groups) continue;
         tiling.chunk = chunk;
-        for (const int stages : {1, 2, 3}) {
-            const int chunks = problem.groups / chunk;
-            if ((stages == 1) != (chunks == 1) || stages > chunks) continue;
-            tiling.stages = stages;
-            if (tiling.shared_bytes(problem) > target.shared_bytes) continue;
-            for (const int registers : {24, 72}) {
-                const auto before = std::pair(tiling.round, tiling.ahead);
+        const int chunks = problem.groups / chunk;
+        for (tiling.stages = std::min(chunks, 2); tiling.stages <= std::min(chunks, 3);
+             ++tiling.stages) {
+            if (tiling.shared_bytes(problem) > target.shared_bytes) break;
+            for (int earlier = 0; const int registers : {24, 72}) {
                 look_ahead(tiling, problem, registers);
-                if (registers == 24 || before != std::pair(tiling.round, tiling.ahead)) {
-                    tilings.push_back(tiling);
-                }
+                tiling.resident = resident_blocks(tiling, problem, target);
+                const bool is_new = std::exchange(earlier, tiling.ahead) != tiling.ahead;
+                if (is_new && tiling.resident > 0) tilings.push_back(tiling);
+            }
+        }
+    }
+}
+
+/// For a tiling whose pixels have been chosen.
+void add_with_channels(std::vector<Tiling>& tilings, Tiling tiling, const DenseProblem& problem,
+                       const Target& target) {
+    for (const int across : divisors(problem.output_tiles, 8)) {
+        for (const int columns : divisors(problem.output_tiles / across, 5)) {
+            tiling.warps_across = across;
+            tiling.columns = columns;
+            for (const int along : std::set{1, problem.segments}) {
+                tiling.warps_along = along;
+                if (problem.has_tail && (along > 1 || across * columns < problem.output_tiles))
+                    continue;
+                if (tiling.threads() <= most_warps * 32)
+                    add_with_chunks(tilings, tiling, problem, target);
             }
         }
     }
@@ -84,17 +106,7 @@ std::vector<Tiling> possible_tilings(const DenseProblem& problem, const Target& 
         for (const int down : {1, 2, 4, 8}) {
             Tiling tiling{.rows = rows, .warps_down = down};
             shape_tile(tiling, problem.shape);
-            for (const int across : divisors(problem.output_tiles, 8)) {
-                for (const int columns : divisors(problem.output_tiles / across, 5)) {
-                    tiling.warps_across = across;
-                    tiling.columns = columns;
-                    for (const int along : std::set{1, problem.segments}) {
-                        tiling.warps_along = along;
-                        if (tiling.threads() > most_warps * 32) continue;
-                        add_with_chunks(tilings, tiling, problem, target);
-                    }
-                }
-            }
+            add_with_channels(tilings, tiling, problem, target);
         }
     }
     return tilings;
@@ -107,11 +119,10 @@ int segments_for(const DenseProblem& problem, const Target& target) {
     const auto warps = divided_up(shape.images * shape.output_height * shape.output_width, 16) *
                        problem.output_tiles;
     int segments = 1;
-    for (const int each : divisors(problem.groups, experiment("X_SEGMENTS", 8))) {
-        const bool has_room = warps * each <= target.processors * experiment("X_WARPS", 16);
+    for (const int each : divisors(problem.groups, most_segments)) {
+        const bool has_room = warps * each <= target.processors * warps_that_fill_a_processor;
         const auto steps = problem.groups / each * shape.window.taps();
-        if (has_room && steps >= experiment("X_STEPS", 6) && !problem.gathers_pixels)
-            segments = each;
+        if (has_room && steps >= shortest_segment && !problem.gathers_pixels) segments = each;
     }
     return segments;
 }
@@ -136,24 +147,31 @@ std::int64_t Tiling::row_pitch(const DenseProblem& problem) const {
 
 std::int64_t Tiling::shared_bytes(const DenseProblem& problem) const {
     const auto halos = stages * problem.shape.halo(0, tile_height) * row_pitch(problem) * 16;
+    const auto tail =
+        problem.has_tail ? warps_down * rows * 16 * (2 * problem.output_tiles + 1) * 16 : 0;
     const auto sums = (warps_along - 1) * warps_down * warps_across * rows * columns * 256 * 4;
-    return std::max<std::int64_t>(halos, sums);
+    return std::max<std::int64_t>({halos, sums, tail});
 }
 
-std::string Tiling::description() const {
-    return formatted("{}x{} pixels by {} channels in {}", tile_width, tile_height,
-                     warps_across * columns * 16, counted(threads() / 32, "warp"));
+int Tiling::registers(const DenseProblem& problem) const {
+    const int sums = rows * columns * (warps_along < problem.segments ? 16 : 8);
+    const int operands =
+        problem.math == Math::fused_floats ? rows * 10 + 8 : rows * 3 + ahead * columns * 4;
+    const int spare = 32 + (problem.copies ? 0 : 24);
+    return sums + operands + spare;
 }
 
 std::vector<Tiling> likely_tilings(const DenseProblem& problem, const Target& target, int frames,
                                    std::size_t count) {
     std::multimap<double, Tiling> by_cost;
-    for (const auto& tiling : possible_tilings(problem, target)) {
+    for (auto& tiling : possible_tilings(problem, target)) {
+        tiling.releases_early = frames > 1;
         by_cost.emplace(estimated_cycles(problem, tiling, target, frames), tiling);
     }
     // Tilings that differ only in their details would crowd out the others.
     std::vector<Tiling> chosen;
-    for (const auto& [cost, tiling] : by_cost) {
+    for (const auto& entry : by_cost) {
+        const auto& tiling = entry.second;
         const auto is_alike = [&](const Tiling& other) {
             const auto outline = [](const Tiling& each) {
                 return std::tie(each.rows, each.columns, each.warps_down, each.warps_across,

@@ -20,6 +20,8 @@ struct DenseProblem {
     /// Whether one thread gathers all of a pixel's channels.
     bool gathers_pixels = false;
     int output_bytes = 2;
+    /// Whether the kernel goes on with a 1 x 1 convolution, for which a block needs all channels.
+    bool has_tail = false;
 };
 
 /// The segments of the layer's sum. They do not depend on the batch, so that results do not.
@@ -38,14 +40,18 @@ struct Tiling {
     /// The groups whose steps are written out, and the steps whose weights are asked for ahead.
     int round = 1;
     int ahead = 1;
+    /// The blocks that must fit on a processor, which keeps the compiler sparing with registers.
+    int resident = 1;
+    /// Whether the next kernel may start once the sums are done, rather than when this one ends.
+    bool releases_early = false;
 
     [[nodiscard]] int threads() const { return warps_down * warps_across * warps_along * 32; }
     [[nodiscard]] std::int64_t blocks(const DenseProblem& problem) const;
     /// From one row of the halo to the next, in units of 16 bytes.
     [[nodiscard]] std::int64_t row_pitch(const DenseProblem& problem) const;
     [[nodiscard]] std::int64_t shared_bytes(const DenseProblem& problem) const;
-    /// As in "128 pixels by 64 channels".
-    [[nodiscard]] std::string description() const;
+    /// About as many as a thread needs.
+    [[nodiscard]] int registers(const DenseProblem& problem) const;
 };
 
 /// At least one and at most `count` tilings for a batch of `frames`, the likeliest to be fast

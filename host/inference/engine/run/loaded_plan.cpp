@@ -10,13 +10,14 @@ namespace kernhost::engine {
 namespace {
 
 constexpr std::int64_t constant_alignment = 256;
+constexpr std::int64_t smallest_halved_batch = 8;
 
 Launch unbound_launch(const KernelCode& code, const KernelSignature& signature, Module& module) {
     return {.kernel = module.kernel(signature.symbol),
             .grid = {code.blocks},
             .block = {code.threads},
             .shared_bytes = code.shared_bytes,
-            .starts_early = signature.starts_early && !environment_variable("X_LATE")};
+            .starts_early = signature.starts_early};
 }
 
 } // namespace
@@ -48,9 +49,7 @@ LoadedPlan::LoadedPlan(const Plan& plan, const Modules& modules, Device& device,
         auto& module = loaded[compiled];
         if (!module) module = device.load_module(compiled->image);
         auto& ready = steps_.emplace_back(unbound_launch(code, *signature, *module), code.pointers);
-        for (const auto earlier : needs) {
-            if (!environment_variable("X_CHAIN")) ready.launch.follows.push_back(step - earlier);
-        }
+        for (const auto earlier : needs) ready.launch.follows.push_back(step - earlier);
         used.insert(code.pointers.begin(), code.pointers.end());
         layers.push_back({plan.origin(step), plan.description(step)});
     }
@@ -66,17 +65,20 @@ LoadedPlan::LoadedPlan(const Plan& plan, const Modules& modules, Device& device,
 }
 
 DevicePtr LoadedPlan::address(std::size_t region, const Workspace& workspace) const {
-    switch (const auto number = regions_[region].number; regions_[region].kind) {
-    case Region::Kind::input: return workspace.inputs[number].address;
-    case Region::Kind::output: return workspace.outputs[number].address;
+    const auto& [kind, number, frame_bytes, math] = regions_[region];
+    const auto skipped = workspace.first_frame * frame_bytes;
+    switch (kind) {
+    case Region::Kind::input: return workspace.inputs[number].address + skipped;
+    case Region::Kind::output: return workspace.outputs[number].address + skipped;
     case Region::Kind::scratch:
-        return workspace.scratch->address() + offsets_[region] * workspace.frames;
+        return workspace.scratch->address() + workspace.first_frame * scratch_bytes +
+               offsets_[region] * workspace.frames;
     default: return constants_->address() + offsets_[region];
     }
 }
 
 Launch LoadedPlan::bound(const Ready& ready, std::size_t step, const Workspace& workspace) const {
-    std::vector<DevicePtr> addresses{workspace.failed_frames->address(),
+    std::vector<DevicePtr> addresses{workspace.failed_frames->address() + workspace.first_frame,
                                      workspace.failed_steps->address() + step};
     for (const auto region : ready.pointers) addresses.push_back(address(region, workspace));
     auto launch = ready.launch;
@@ -95,7 +97,7 @@ std::vector<Operation> LoadedPlan::operations(const Workspace& workspace) const 
                              {workspace.failed_steps},
                              {constants_, Access::read}}};
         for (const auto pointer : ready.pointers) {
-            const auto [kind, number, bytes] = regions_[pointer];
+            const auto [kind, number, bytes, math] = regions_[pointer];
             if (kind == Region::Kind::input) {
                 operation.operands.push_back({workspace.inputs[number].buffer, Access::read});
             } else if (kind == Region::Kind::output) {
@@ -105,6 +107,21 @@ std::vector<Operation> LoadedPlan::operations(const Workspace& workspace) const 
         operations.push_back(std::move(operation));
     }
     return operations;
+}
+
+std::vector<Operation> LoadedPlan::overlapped_operations(Workspace workspace) const {
+    const auto frames = workspace.frames;
+    if (frames < smallest_halved_batch) return operations(workspace);
+    workspace.frames = frames / 2;
+    auto both = operations(workspace);
+    workspace.first_frame += workspace.frames;
+    workspace.frames = frames - workspace.frames;
+    auto second = operations(workspace);
+    // Only the very first launch waits for what came before the model.
+    std::get<Launch>(std::get<Command>(second[0].work)).follows = {
+        static_cast<unsigned>(both.size())};
+    std::ranges::move(second, std::back_inserter(both));
+    return both;
 }
 
 Launch LoadedPlan::launch_of(const KernelCode& code, const Modules& modules, Device& device,

@@ -19,7 +19,9 @@ private:
 
 /// The memory that one run of a plan works in.
 struct Workspace {
+    /// The memory may also have frames before and after these.
     std::int64_t frames = 1;
+    std::int64_t first_frame = 0;
     std::vector<Array> inputs;
     std::vector<Array> outputs;
     /// `LoadedPlan::scratch_bytes` for each frame.
@@ -43,6 +45,9 @@ public:
 
     /// One for each step, in order.
     [[nodiscard]] std::vector<Operation> operations(const Workspace& workspace) const;
+    /// The same work, but a large batch's halves are separate branches of a graph. One's kernels
+    /// then fill the GPU while the other's start and end.
+    [[nodiscard]] std::vector<Operation> overlapped_operations(Workspace workspace) const;
     /// A launch on the same memory as the step's, with another kernel for it.
     [[nodiscard]] Launch launch_of(const KernelCode& code, const Modules& modules, Device& device,
                                    std::size_t step, const Workspace& workspace) const;

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <future>
+#include <unistd.h>
 
 namespace kernhost {
 
@@ -28,15 +29,9 @@ std::optional<std::string> read_header(const fs::path& path) {
 
 KernelSource source_of(std::span<const KernelCode* const> kernels, CodeForm form) {
     KernelSource source{.file = "engine.cu", .options = {"-std=c++14", "-w"}, .form = form};
-    if (const auto text = environment_variable("X_DEFINE")) {
-        for (const auto& each : split(*text, ',')) source.options.push_back("-D" + each);
-    }
     for (const auto* code : kernels) {
         source.text += formatted("#include \"{}\"\nnamespace k{} {{\n{}}}\n", code->header,
                                  key_of(*code), code->text);
-    }
-    if (const auto folder = environment_variable("X_DUMP")) {
-        write_file_atomically(fs::path(*folder) / (key_of(*kernels[0]) + ".cu"), source.text);
     }
     return source;
 }
@@ -47,7 +42,7 @@ std::string key_of(const KernelCode& code) {
     static const auto headers = [] {
         Hasher hasher;
         for (const auto& [name, text] : engine_kernels()) hasher.add(text);
-        return hasher.add(environment_variable("X_DEFINE").value_or("")).hex();
+        return hasher.hex();
     }();
     return Hasher().add(headers).add(code.text).hex();
 }
@@ -84,6 +79,7 @@ void KernelCompiler::compile(std::span<const KernelCode* const> kernels, Modules
     ProgressBar progress(title, made.size());
     std::atomic<std::size_t> taken = 0;
     const auto work = [&] {
+        std::ignore = nice(10); // Only this thread. During a reload, the frames come first.
         for (auto next = taken++; next < made.size(); next = taken++) {
             const auto rest = std::span(missing).subspan(next * kernels_in_a_module);
             const auto source =
@@ -98,6 +94,23 @@ void KernelCompiler::compile(std::span<const KernelCode* const> kernels, Modules
     for (auto& thread : threads) thread = std::async(std::launch::async, work);
     for (auto& thread : threads) thread.get();
     for (auto& module : made) modules.add(std::move(module));
+}
+
+Target KernelCompiler::within_reach(Target target) const {
+    // The size of its parameter says what it was compiled for.
+    const KernelSource probe{.text = "template <int N> struct Bytes { char bytes[N]; };\n"
+                                     "__global__ void probe(Bytes<__CUDA_ARCH__ / 10>) {}\n",
+                             .file = "engine.cu",
+                             .form = form};
+    const auto sizes =
+        compiler.compile_resolved(resolve_includes(probe, {}), true).kernels.at(0).parameters;
+    const auto architecture = static_cast<int>(sizes.at(0).size);
+    if (architecture < target.architecture) {
+        target.architecture = architecture;
+        target.shared_bytes =
+            std::min(target.shared_bytes, usual_target(architecture).shared_bytes);
+    }
+    return target;
 }
 
 } // namespace engine

@@ -37,6 +37,8 @@ struct KernelCompiler {
     /// A C++ compiler takes long to start, so the cpu device's modules have several kernels.
     std::size_t kernels_in_a_module = 1;
 
+    /// The target, or an earlier GPU if this compiler for GPUs is too old to know it.
+    [[nodiscard]] Target within_reach(Target target) const;
     /// Adds those that `modules` lacks, using all cores. `title` is for the progress bar.
     void compile(std::span<const KernelCode* const> kernels, Modules& modules,
                  const std::string& title) const;

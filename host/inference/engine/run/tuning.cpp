@@ -1,6 +1,5 @@
 #include "inference/engine/run/tuning.hpp"
 
-#include "core/log.hpp"
 #include "core/whole_number.hpp"
 #include "device/cpu/cpu_properties.hpp"
 
@@ -9,10 +8,12 @@
 namespace kernhost::engine {
 namespace {
 
-constexpr std::size_t kernels_for_a_core = 20;
-constexpr std::size_t most_tilings = 8;
+constexpr std::size_t kernels_for_a_core = 36;
+/// The estimate ranks the tilings of a single frame better than those of a batch.
+constexpr std::size_t most_for_a_frame = 4;
+constexpr std::size_t most_for_a_batch = 10;
 
-std::size_t tilings_to_try(const Plan& plan, DeviceKind device) {
+std::size_t tilings_to_try(const Plan& plan, Batching batching, DeviceKind device) {
     if (const auto setting = environment_variable("KERNHOST_ENGINE_TILINGS")) {
         if (const auto count = parse_whole_number<std::uint8_t>(*setting).value_or(0)) return count;
         throw InputError("KERNHOST_ENGINE_TILINGS={}: give a number from 1 to 255", *setting);
@@ -20,30 +21,22 @@ std::size_t tilings_to_try(const Plan& plan, DeviceKind device) {
     if (device == DeviceKind::cpu) return 1;
     std::set<std::string_view> distinct;
     for (const auto& launch : plan.launches) distinct.insert(launch.code.text);
-    return std::min(cpu::usable_cores() * kernels_for_a_core / distinct.size(), most_tilings);
+    return std::min(cpu::usable_cores() * kernels_for_a_core / distinct.size(),
+                    batching == Batching::single ? most_for_a_frame : most_for_a_batch);
 }
 
 } // namespace
 
 Tuning::Tuning(const Plan& plan, const Choices& choices, DeviceKind device) {
-    const auto count = tilings_to_try(plan, device);
+    const auto count = tilings_to_try(plan, choices.batching, device);
     for (std::size_t number = 0; count > 1 && number < plan.layout.steps.size(); ++number) {
         const auto& step = plan.layout.steps[number];
         if (step.work != Work::dense) continue;
         const auto problem = dense_problem(plan.layout, step, choices.target);
         for (const auto& tiling :
              likely_tilings(problem, choices.target, usual_frames(choices.batching), count)) {
-            const auto& s = problem.shape;
             candidates_.push_back(
-                {number, step.layer, tiling, dense_kernel(plan.layout, step, problem, tiling),
-                 formatted(
-                     "{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}",
-                     usual_frames(choices.batching), number, s.window.size[0], s.window.stride[0],
-                     s.output_height, s.output_width, problem.groups, problem.output_tiles,
-                     problem.segments, int(problem.copies), problem.output_bytes, int(problem.math),
-                     tiling.rows, tiling.columns, tiling.warps_down, tiling.warps_across,
-                     tiling.warps_along, tiling.tile_width, tiling.tile_height, tiling.chunk,
-                     tiling.stages, tiling.round, tiling.ahead, tiling.shared_bytes(problem))});
+                {number, step.layer, tiling, dense_kernel(plan.layout, step, problem, tiling)});
         }
     }
 }
@@ -58,12 +51,10 @@ void Tuning::choose(Choices& choices, const LoadedPlan& loaded, TrialRun& trial,
                     const Modules& modules, Device& device) const {
     std::map<std::string_view, double> times;
     std::map<NodeId, double> best;
-    for (const auto& [step, layer, tiling, code, note] : candidates_) {
+    for (const auto& [step, layer, tiling, code] : candidates_) {
         if (!times.contains(code.text)) {
             const auto launch = loaded.launch_of(code, modules, device, step, trial.workspace());
             times[code.text] = trial.microseconds(launch);
-            log::debug("TILING {} {} {} {:.3f}", note, launch.kernel->attribute(4),
-                       launch.kernel->attribute(3), times[code.text]);
         }
         const double time = times[code.text];
         if (best.contains(layer) && best[layer] <= time) continue;

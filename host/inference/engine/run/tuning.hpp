@@ -23,7 +23,6 @@ private:
         NodeId layer = 0;
         Tiling tiling;
         KernelCode code;
-        std::string note;
     };
 
     std::vector<Candidate> candidates_;
