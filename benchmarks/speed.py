@@ -8,6 +8,7 @@ import argparse
 import dataclasses
 import importlib
 import json
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -31,6 +32,8 @@ def main() -> bool:
     if kh.device().kind != "cuda":
         parser.error("it needs a GPU")
 
+    # The bare model that the pipeline is held to runs under ONNX Runtime, so the pipeline does too.
+    os.environ["KERNHOST_INFERENCE"] = "onnxruntime"
     rows: list[Row] = []
     with tempfile.TemporaryDirectory() as scratch:
         setting = Setting(options.model, options.video, options.python, Path(scratch))

@@ -20,9 +20,9 @@ ROOT = Path(__file__).resolve().parents[2]
 DOC = "share/doc/kernhost"
 # The manual and what it links to keep their places, so that its links work.
 MANUAL = """
-    LICENSE NOTICE README.md config/container config/kubernetes config/licenses/README.txt
-    config/logrotate config/systemd docs host/include/kernhost samples scripts templates
-    tests/fixtures/public_surface.txt
+    CHANGELOG.md LICENSE NOTICE README.md config/container config/kubernetes
+    config/licenses/README.txt config/logrotate config/systemd docs host/include/kernhost samples
+    scripts templates tests/fixtures/public_surface.txt
 """.split()
 FFMPEG_RECIPE = ROOT / "cmake/build-ffmpeg.sh"
 UNCHECKED_BYTECODE = b"\1\0\0\0"
