@@ -120,9 +120,14 @@ public:
     }
 
     [[nodiscard]] bool reaches(DevicePtr address) const override {
+        // This form leaves 0 for an unknown address. The one for a single attribute fails instead,
+        // which compute-sanitizer would report as the user's error.
         unsigned type = 0;
-        return context_->bind().cuPointerGetAttribute(&type, pointer_memory_type, address) !=
-               status::invalid_value;
+        int attribute = pointer_memory_type;
+        void* answer = &type;
+        const auto result =
+            context_->bind().cuPointerGetAttributes(1, &attribute, &answer, address);
+        return result == success ? type != 0 : result != status::invalid_value;
     }
 
     std::shared_ptr<Stream> make_blocking_stream() override {

@@ -144,7 +144,7 @@ struct EglFrame {
     X(cuMemHostUnregister, void*) \
     X(cuMemHostGetDevicePointer_v2, DevicePtr*, void*, unsigned) \
     X(cuMemGetInfo_v2, std::size_t*, std::size_t*) \
-    X(cuPointerGetAttribute, void*, int, DevicePtr) \
+    X(cuPointerGetAttributes, unsigned, int*, void**, DevicePtr) \
     X(cuMemcpyAsync, DevicePtr, DevicePtr, std::size_t, StreamHandle) \
     X(cuMemcpy2DAsync_v2, const Copy2DParams*, StreamHandle) \
     X(cuMemsetD8Async, DevicePtr, unsigned char, std::size_t, StreamHandle) \
