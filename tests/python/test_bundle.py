@@ -8,6 +8,7 @@ import shutil
 import numpy as np
 import pytest
 
+import kernhost as kh
 from bundles import NO_COMPILERS, bare_root, execute, old_nvrtc, write_files, write_wheel
 from references import CLIPS, SHAPES
 
@@ -153,9 +154,10 @@ def test_keys_in_capitals_are_followed_to_their_files(command, write, tmp_path):
 
 
 def test_on_a_gpu_it_needs_no_nvrtc(gpu, command, tmp_path):
-    command("bundle", "track", "-o", "app", env={"KERNHOST_DEVICE": "cuda"})
+    own = f"--arch=sm_{kh.device().architecture}"
+    command("bundle", "track", "-o", "app", own, env={"KERNHOST_DEVICE": "cuda"})
     expected = command("--device", "cuda", "run", "track", *SCENE).records
-    env = {"KERNHOST_SITE": os.environ.get("KERNHOST_SITE", ""), **NO_COMPILERS}
+    env = {"KERNHOST_CACHE": str(tmp_path / "cache"), **NO_COMPILERS}
     assert execute("./app", *SCENE, folder=tmp_path, env=env).records == expected
     assert all(each["detections"] for each in expected)
 

@@ -58,7 +58,7 @@ def test_auto_says_what_it_chose_and_cuda_never_falls_back(command):
 
 def test_a_gpu_without_its_inference_runtime_gets_the_install_command(gpu, command, tmp_path):
     (tmp_path / "libonnxruntime.so").touch()
-    cpu_only = {"KERNHOST_ONNXRUNTIME": str(tmp_path)}
+    cpu_only = {"KERNHOST_ONNXRUNTIME": str(tmp_path), "KERNHOST_INFERENCE": "onnxruntime"}
     finished = command("--device=cuda", "run", "detect", "--source", SCENE, status=2, env=cpu_only)
     assert "pip install" in finished.stderr
 

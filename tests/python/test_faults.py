@@ -231,7 +231,9 @@ def test_nan_and_infinity_from_a_model_give_valid_outputs(run, tmp_path, task, e
     names = list(map(str, range(40 if task == "classify" else 3)))
     constant_model(tmp_path / "m.onnx", outputs, names=names, **metadata)
     targets = [f"--out={each}" for each in ("out.mp4", "c.json?format=coco", "l?format=yolo")]
-    finished = run(task, "--model", "m.onnx", "--source", f"{SCENE},frames=3", *targets)
+    # The built-in engine makes them the frame's error, so they would never reach these stages.
+    env = {"KERNHOST_INFERENCE": "onnxruntime"}
+    finished = run(task, "--model", "m.onnx", "--source", f"{SCENE},frames=3", *targets, env=env)
     records = [
         json.loads(each, parse_constant=refuse_constant)
         for each in finished.stdout.split("\n")[:-1]
