@@ -28,7 +28,7 @@ quietly ./configure --prefix=/ "${cross[@]}" \
     --host-cc="$KERNHOST_TOOLCHAIN/bin/x86_64-conda-linux-gnu-gcc" \
     --enable-shared --disable-static --disable-programs --disable-doc --disable-debug \
     --disable-everything --disable-autodetect \
-    --disable-avdevice --disable-avfilter --disable-swresample --disable-postproc \
+    --disable-avdevice --disable-swresample --disable-postproc \
     --enable-pthreads --enable-zlib --enable-libopenh264 \
     --enable-ffnvcodec --enable-cuda --enable-nvdec --enable-nvenc \
     --enable-decoder=h264,hevc,vp8,vp9,mjpeg,mpeg4,png,bmp,webp,rawvideo \
@@ -36,7 +36,7 @@ quietly ./configure --prefix=/ "${cross[@]}" \
     --enable-encoder=libopenh264,h264_nvenc,png \
     --enable-parser=h264,hevc,vp8,vp9,mjpeg,mpeg4video \
     --enable-demuxer=mov,matroska,avi,mpegts,flv,h264,hevc,m4v,mjpeg,ivf,yuv4mpegpipe,rtsp,mpjpeg \
-    --enable-muxer=mp4,rtsp --enable-bsf=extract_extradata \
+    --enable-muxer=mp4,rtsp --enable-bsf=extract_extradata --enable-filter=bwdif \
     --enable-protocol=file,tcp,udp,rtp,http
 # A process gets one library of each soname, and GStreamer's plug-ins need the system's full FFmpeg.
 soname='SLIBNAME_WITH_MAJOR=$(SLIBNAME).$(LIBMAJOR).kernhost'

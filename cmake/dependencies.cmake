@@ -54,7 +54,7 @@ import_static_library(turbojpeg libturbojpeg.a)
 
 add_library(ffmpeg INTERFACE)
 target_include_directories(ffmpeg SYSTEM INTERFACE "${KERNHOST_FFMPEG}/include")
-foreach(part avformat avcodec swscale avutil)
+foreach(part avfilter avformat avcodec swscale avutil)
   import_library(ffmpeg_${part} SHARED "${KERNHOST_FFMPEG}/lib/lib${part}.so")
   target_link_libraries(ffmpeg INTERFACE ffmpeg_${part})
 endforeach()

@@ -124,7 +124,7 @@ class ThirdParty:
     def _add_libraries(self, bundled: Path) -> None:
         folder = bundled / "lib"
         wanted = [f"lib{PYTHON}.so.1.0", "libstdc++.so.6", "libgcc_s.so.1", "libmosquitto.so.1"]
-        for part in ("avformat", "avcodec", "swscale", "avutil"):
+        for part in ("avfilter", "avformat", "avcodec", "swscale", "avutil"):
             wanted += self.elf.dynamic_entries(self.ffmpeg / f"lib/lib{part}.so", "SONAME")
         for module in (bundled / STANDARD_LIBRARY / "lib-dynload").iterdir():
             wanted += self.elf.needed(module)

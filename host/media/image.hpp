@@ -33,6 +33,8 @@ struct ImageLayout {
     int height = 0;
     PixelFormat format = PixelFormat::rgb;
     ColorSpace color = ColorSpace::bt601_full;
+    /// A pixel's width over its height when the picture is shown.
+    float pixel_aspect = 1;
 
     bool operator==(const ImageLayout&) const = default;
 
@@ -50,7 +52,7 @@ struct ImageDescriptor {
     int height = 0;
     int format = 0;
     int color = 0;
-    int reserved = 0;
+    float pixel_aspect = 1;
 };
 
 /// An application's own picture, whose planes lie where it says and not where the layout does.

@@ -25,6 +25,10 @@ struct SourceState {
     std::size_t number = 0;
     /// Goes up when a static stage's lasting arrays are replaced, which outdates its recordings.
     std::uint64_t state_revision = 0;
+    /// The source's usual frames a second.
+    double frame_rate = 25;
+    /// The highest `track_id` in a live source's records from before this worker began, or 0.
+    std::int64_t highest_track_id = 0;
 };
 
 struct FrameError {
@@ -55,6 +59,8 @@ struct Frame {
     SourcePlace place;
     /// How many of a live source's frames were dropped between the last one and this.
     std::uint64_t dropped_before = 0;
+    /// It is a live source's first frame since a restart.
+    bool follows_restart = false;
     bool wants_preview = false;
     std::optional<FrameError> error;
     /// A model gave it no true answer, which was found only once its batch had finished.

@@ -17,8 +17,12 @@ struct SourceSummary {
     std::string uri;
     /// No output may hold a live source back.
     bool live = false;
-    /// An earlier worker has started these outputs, and what it wrote must be kept.
+    /// What the outputs hold is this same run's, from before a new worker or --resume. They keep it
+    /// and go on. A file's frames may then come a second time, and an output leaves those out.
     bool resumed = false;
+    /// How many frames went out before it was resumed. It is for outputs that cannot look back at
+    /// what they wrote, such as a server.
+    std::int64_t frames_sent = 0;
     /// See SourceInfo.
     std::string description;
 };
@@ -45,6 +49,10 @@ struct FrameResult {
     SourcePlace place;
     /// Somebody is waiting to see its picture.
     bool wants_preview = false;
+    /// The highest value in its detections' column `track_id`, or 0.
+    std::int64_t highest_track_id = 0;
+    /// An earlier version made it, in place of one that failed.
+    bool fell_back = false;
 };
 
 /// Takes results, in order within each source, one at a time.
@@ -62,6 +70,11 @@ public:
     /// From any thread: whether files should wait before they are read further. Waiting in `write`
     /// instead would hold up the live sources' frames behind theirs.
     [[nodiscard]] virtual bool is_behind() const { return false; }
+    /// From any thread: how many of a file source's frames would be in the output if the process
+    /// were killed now. Empty if that is every frame that `write` has taken.
+    [[nodiscard]] virtual std::optional<std::int64_t> frames_kept(std::size_t /*source*/) const {
+        return {};
+    }
     /// From any thread: the frames that it could not deliver, by its name without credentials.
     /// Empty for an output that never loses any.
     [[nodiscard]] virtual std::map<std::string, std::uint64_t> losses() const { return {}; }

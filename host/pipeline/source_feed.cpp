@@ -26,6 +26,7 @@ SourceFeed::SourceFeed(const SourceSpec& spec, std::size_t number, DeviceResourc
                 .uri = spec.uri,
                 .live = info.live,
                 .description = info.description};
+    state_->frame_rate = info.frame_rate;
     if (summary_.frame_count && options.max_frames) {
         summary_.frame_count = std::min(*summary_.frame_count, *options.max_frames);
     }
