@@ -23,6 +23,8 @@ struct SourceSummary {
     /// How many frames went out before it was resumed. It is for outputs that cannot look back at
     /// what they wrote, such as a server.
     std::int64_t frames_sent = 0;
+    /// The user gave --overwrite, so an output may replace whatever is in its way.
+    bool overwrites = false;
     /// See SourceInfo.
     std::string description;
 };

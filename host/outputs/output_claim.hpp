@@ -1,0 +1,48 @@
+#pragma once
+
+#include "pipeline/sink.hpp"
+#include "pipeline/spec.hpp"
+
+namespace kernhost {
+
+/// What the user asked a run to do with the results that its outputs already hold.
+enum class Earlier : std::uint8_t { by_default, overwrite, resume };
+
+/// What the outputs already hold of one source, which the run goes on from.
+struct EarlierResults {
+    /// For a file that is resumed: how many of its first frames every output holds. Empty if no
+    /// output can tell, as when the only one is a server.
+    std::optional<std::int64_t> frames_kept;
+
+    /// A live source's last record, in a file that the run appends to.
+    struct LastRecord {
+        std::int64_t index = 0;
+        double time = 0;
+        /// In seconds since 1970 UTC.
+        double timestamp = 0;
+    };
+    std::optional<LastRecord> last_record;
+    /// The highest `track_id` of this source in the files that the run appends to, or 0.
+    std::int64_t highest_track_id = 0;
+};
+
+/// A run's sole right to its outputs, which lasts as long as this object. Make it before the sinks
+/// start. It changes nothing that the outputs hold.
+class OutputClaim : Immovable {
+public:
+    /// Throws InputError if another run is writing one of the outputs, or if the run would destroy
+    /// something that cannot be made again.
+    OutputClaim(const PipelineSpec& spec, Earlier earlier);
+    ~OutputClaim();
+
+    /// By source.
+    [[nodiscard]] const std::vector<EarlierResults>& earlier_results() const { return results_; }
+
+private:
+    struct Locks;
+
+    std::unique_ptr<Locks> locks_;
+    std::vector<EarlierResults> results_;
+};
+
+} // namespace kernhost
