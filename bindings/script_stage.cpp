@@ -132,6 +132,41 @@ std::string PythonScriptLoader::call(const std::string& function, const std::str
     }
 }
 
+void PythonScriptLoader::with_version(const std::function<void(const py::object&)>& work) {
+    if (!version_) return;
+    const py::gil_scoped_acquire gil;
+    const Scope scope(&parts_, nullptr);
+    try {
+        work(*version_);
+    } catch (const py::error_already_set& error) {
+        throw_described(error);
+    }
+}
+
+std::vector<SavedState> PythonScriptLoader::save_state(std::size_t source) {
+    std::vector<SavedState> states;
+    with_version([&](const py::object& version) {
+        using Saved = std::tuple<py::bytes, py::bytes, py::bytes>;
+        for (const auto& [stage, bytes, left_out] :
+             version.attr("save_state")(source).cast<std::vector<Saved>>()) {
+            states.push_back({stage, bytes, left_out});
+        }
+    });
+    return states;
+}
+
+void PythonScriptLoader::restore_state(std::size_t source, std::span<const SavedState> states) {
+    with_version([&](const py::object& version) {
+        const py::dict by_stage;
+        for (const auto& state : states) by_stage[path_text(state.stage)] = py::bytes(state.bytes);
+        version.attr("restore_state")(source, by_stage);
+    });
+}
+
+void PythonScriptLoader::end_program() {
+    with_version([](const py::object& version) { version.attr("end_program")(); });
+}
+
 void PythonScriptLoader::call_with(const char* method, const ScriptLoader& earlier,
                                    std::optional<std::vector<std::size_t>> sources) {
     const auto& theirs = dynamic_cast<const PythonScriptLoader&>(earlier).version_;

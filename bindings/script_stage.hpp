@@ -14,6 +14,9 @@ public:
 
     std::unique_ptr<Stage> load(const ScriptSpec& script) override;
     std::string call(const std::string& function, const std::string& arguments) override;
+    std::vector<SavedState> save_state(std::size_t source) override;
+    void restore_state(std::size_t source, std::span<const SavedState> states) override;
+    void end_program() override;
     void prepare_like(const ScriptLoader& earlier) override;
     void copy_state(const ScriptLoader& earlier, std::span<const std::size_t> sources) override;
     void take_state(const ScriptLoader& earlier) override;
@@ -22,6 +25,8 @@ public:
     [[nodiscard]] py::object version() const { return version_ ? *version_ : py::none(); }
 
 private:
+    /// Calls `work` with the Python half, if there is one, and with the GIL.
+    void with_version(const std::function<void(const py::object&)>& work);
     /// Calls the Python half with the other loader's, if both have one.
     void call_with(const char* method, const ScriptLoader& earlier,
                    std::optional<std::vector<std::size_t>> sources = {});

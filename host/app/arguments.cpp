@@ -101,6 +101,9 @@ void add_job_options(CLI::App& run, JobOptions& options) {
              "A video, a picture, a folder, a glob, a camera or scene:");
     add_list(run, "--out", options.overrides.outputs, "TARGET",
              "A .jsonl or .mp4 file, a folder for pictures, mqtt://, rtsp://, or - for stdout");
+    run.add_flag_callback(
+        "--overwrite", [&] { options.earlier = Earlier::overwrite; },
+        "Replace whatever the outputs hold, even what cannot be made again");
     run.add_option("--max-frames", options.feed.max_frames, "Stop each source after N frames")
         ->type_name("N");
     run.add_flag_callback(
@@ -110,6 +113,10 @@ void add_job_options(CLI::App& run, JobOptions& options) {
 
 void add_run_options(CLI::App& run, JobOptions& options, SupervisorOptions& supervisor) {
     add_job_options(run, options);
+    run.add_flag_callback(
+           "--resume", [&] { options.earlier = Earlier::resume; },
+           "Go on where an earlier run of this command was stopped")
+        ->excludes("--overwrite");
     run.add_flag("--realtime", options.feed.realtime, "Read files at their own frame rate");
     run.add_flag("--loop", options.feed.loop, "Start each source again when it ends");
     run.add_flag_callback(

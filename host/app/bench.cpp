@@ -113,6 +113,8 @@ int trace_pipeline(JobOptions options, double seconds, bool layers, int descript
     plan.require_sources();
     // The file's own outputs may hold results that matter.
     if (!writes) plan.endpoints = {.sources = plan.endpoints.sources};
+    if (!writes) plan.spec.outputs.clear();
+    const OutputClaim claim(plan.spec, plan.options.earlier);
     RunControl control;
     Job job(plan.options, {plan.endpoints, plan.piped}, control);
 
@@ -126,12 +128,12 @@ int trace_pipeline(JobOptions options, double seconds, bool layers, int descript
             }
         });
         std::vector<std::string> sources;
-        auto sinks = writes ? all_sinks(plan.spec) : std::vector<std::unique_ptr<Sink>>{};
+        auto sinks = all_sinks(plan.spec);
         sinks.push_back(std::make_unique<SourceListing>(sources));
         job.change_feed({plan.options.feed.max_frames, pass == "latency", true});
         control.stop = false;
         control.trace = &trace;
-        job.run(sinks);
+        job.run(sinks, first_starts(claim, plan.options.earlier));
         control.trace = nullptr;
 
         std::vector<std::string> spans(trace.spans().size());

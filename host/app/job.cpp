@@ -2,9 +2,11 @@
 
 #include "core/cache_folder.hpp"
 #include "core/error.hpp"
+#include "core/hash.hpp"
 #include "core/log.hpp"
 #include "core/own_runtime.hpp"
 #include "device/open_device.hpp"
+#include "media/live_source.hpp"
 #include "pipeline/application/application.hpp"
 #include "pipeline/locations.hpp"
 #include "pipeline/pipeline_file.hpp"
@@ -130,6 +132,20 @@ void JobPlan::require_sources() const {
     }
 }
 
+bool JobPlan::has_live_source() const {
+    return std::ranges::any_of(spec.sources, is_live, &SourceSpec::uri);
+}
+
+std::string JobPlan::pipeline_hash() const {
+    const bool is_shipped = spec.file.parent_path() == settings.layout.pipelines();
+    Hasher hasher;
+    hasher.add(is_shipped ? options.pipeline : fs::absolute(spec.file).lexically_normal().string());
+    hasher.add(settings.device);
+    for (const auto& model : options.overrides.models) hasher.add(fs::absolute(model).native());
+    for (const auto& setting : options.overrides.settings) hasher.add(setting);
+    return hasher.hex();
+}
+
 Job::Job(JobOptions options, JobSetup setup, RunControl& control)
     : options_(std::move(options)), endpoints_(std::move(setup.endpoints)), control_(control),
       application_(std::move(setup.application)),
@@ -165,20 +181,52 @@ std::unique_ptr<Pipeline> Job::load(const std::shared_ptr<Snapshot>& snapshot,
                                       running);
 }
 
-void Job::run(std::span<const std::unique_ptr<Sink>> sinks,
-              std::span<const std::optional<Cursor>> cursors) {
+void Job::restore_state(std::size_t source, SourceStart& start) {
+    for (const auto& stage : versions_.running()->stage_files()) {
+        const auto earlier = start.scripts.find(stage.name);
+        if (earlier == start.scripts.end() || earlier->second == stage.hash) continue;
+        std::erase_if(start.states, [&](const auto& state) { return state.stage == stage.name; });
+    }
+    if (start.states.empty()) return;
+    const auto& spec = endpoints_.sources[source];
+    try {
+        versions_.running()->scripts().restore_state(source, std::exchange(start.states, {}));
+    } catch (const Error& error) {
+        const bool live = is_live(spec.uri);
+        log::warning("{}: its saved state cannot be restored, so {}: {}", spec.name,
+                     std::string_view(live ? "that starts empty" : "it is run from its start"),
+                     std::string_view(error.what()));
+        if (!live) start.after.reset();
+    }
+}
+
+void Job::run(std::span<const std::unique_ptr<Sink>> sinks, std::vector<SourceStart> starts) {
     std::vector<std::unique_ptr<Feed>> feeds;
     std::vector<SourceSummary> summaries;
     for (const auto& source : endpoints_.sources) {
         const auto number = feeds.size();
-        feeds.push_back(
-            std::make_unique<SourceFeed>(source, number, context_->resources, options_.feed,
-                                         cursors.empty() ? std::nullopt : cursors[number]));
-        summaries.emplace_back(feeds.back()->summary()).resumed = !cursors.empty();
+        restore_state(number, starts.at(number));
+        feeds.push_back(std::make_unique<SourceFeed>(source, number, context_->resources,
+                                                     options_.feed, starts[number]));
+        summaries.push_back(feeds.back()->summary());
     }
     for (const auto& sink : sinks) sink->start(summaries);
     versions_.start();
     run_pipeline(versions_, feeds, sinks, control_);
+}
+
+std::vector<SourceStart> first_starts(const OutputClaim& claim, Earlier earlier) {
+    std::vector<SourceStart> starts;
+    for (const auto& results : claim.earlier_results()) {
+        auto& start = starts.emplace_back();
+        start.overwrites = earlier == Earlier::overwrite;
+        start.highest_track_id = results.highest_track_id;
+        if (const auto& last = results.last_record) {
+            start.after = {.index = last->index, .time = last->time, .timestamp = last->timestamp};
+            start.first_index = last->index + 1;
+        }
+    }
+    return starts;
 }
 
 std::vector<std::unique_ptr<Sink>> all_sinks(const PipelineSpec& spec) {

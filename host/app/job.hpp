@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bindings/interpreter.hpp"
+#include "outputs/output_claim.hpp"
 #include "outputs/targets.hpp"
 #include "pipeline/overrides.hpp"
 #include "pipeline/runner.hpp"
@@ -22,6 +23,7 @@ struct JobOptions {
     std::string pipeline;
     Overrides overrides;
     FeedOptions feed;
+    Earlier earlier = Earlier::by_default;
     bool replay = true;
     /// There is a live page, which may ask for pictures.
     bool previews = false;
@@ -41,6 +43,10 @@ struct JobPlan {
 
     /// Throws InputError unless there is something to read.
     void require_sources() const;
+    [[nodiscard]] bool has_live_source() const;
+    /// Of the pipeline's name, and of the options that decide how it runs: the same files may fault
+    /// only on one device.
+    [[nodiscard]] std::string pipeline_hash() const;
 
     JobOptions options;
     python::Settings settings;
@@ -79,14 +85,16 @@ public:
     void change_feed(const FeedOptions& feed) { options_.feed = feed; }
     void request_reload() { versions_.request_reload(); }
 
-    /// Opens the sources and runs them to their end, or until it is told to stop. To go on from an
-    /// earlier worker, `cursors` has an entry for each source.
-    void run(std::span<const std::unique_ptr<Sink>> sinks,
-             std::span<const std::optional<Cursor>> cursors = {});
+    /// Opens the sources and runs them to their end, or until it is told to stop. `starts` has an
+    /// entry for each source.
+    void run(std::span<const std::unique_ptr<Sink>> sinks, std::vector<SourceStart> starts);
+    /// See ScriptLoader::end_program.
+    void end_program() { versions_.running()->scripts().end_program(); }
 
 private:
     std::unique_ptr<Pipeline> load(const std::shared_ptr<Snapshot>& snapshot,
                                    const Pipeline* running);
+    void restore_state(std::size_t source, SourceStart& start);
 
     JobOptions options_;
     Endpoints endpoints_;
@@ -95,6 +103,9 @@ private:
     std::shared_ptr<Context> context_;
     Versions versions_;
 };
+
+/// Where each source begins in a new run that has claimed its outputs.
+std::vector<SourceStart> first_starts(const OutputClaim& claim, Earlier earlier);
 
 /// For a process that writes both the records and the pictures.
 std::vector<std::unique_ptr<Sink>> all_sinks(const PipelineSpec& spec);

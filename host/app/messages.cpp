@@ -12,18 +12,26 @@ namespace {
 
 void fields(auto& io, SourceSpec& it) { io(it.name, it.has_own_name, it.uri, it.origin); }
 void fields(auto& io, Endpoints& it) { io(it.sources, it.outputs, it.pictures); }
-void fields(auto& io, SourcePlace& it) { io(it.count, it.time); }
-void fields(auto& io, Cursor& it) { io(it.index, it.time, it.place); }
+void fields(auto& io, SourcePlace& it) { io(it.count, it.time, it.met_damage); }
+void fields(auto& io, Cursor& it) { io(it.index, it.time, it.place, it.timestamp); }
+void fields(auto& io, SavedState& it) { io(it.stage, it.bytes); }
+void fields(auto& io, Checkpoint& it) { io(it.source, it.after, it.states); }
+void fields(auto& io, SourceStart& it) {
+    io(it.after, it.states, it.scripts, it.first_index, it.highest_track_id, it.resumed,
+       it.frames_sent, it.overwrites);
+}
 void fields(auto& io, Blame& it) { io(it.files, it.reason); }
 void fields(auto& io, Assignment& it) {
-    io(it.endpoints, it.piped, it.cursors, it.history, it.blamed, it.expects_numpy);
+    io(it.endpoints, it.piped, it.starts, it.history, it.blamed, it.fell_back, it.expects_numpy);
 }
 void fields(auto& io, Order& it) { io(it.kind, it.source); }
 void fields(auto& io, FrameResult& it) {
-    io(it.source, it.index, it.time, it.picture_file, it.record, it.detection_count, it.place);
+    io(it.source, it.index, it.time, it.picture_file, it.record, it.detection_count, it.place,
+       it.highest_track_id, it.fell_back, it.timestamp);
 }
 void fields(auto& io, SourceSummary& it) {
-    io(it.name, it.frame_count, it.frame_rate, it.uri, it.live);
+    io(it.name, it.frame_count, it.frame_rate, it.uri, it.live, it.resumed, it.frames_sent,
+       it.overwrites);
 }
 void fields(auto& io, Started& it) { io(it.sources); }
 void fields(auto& io, Trying& it) { io(it.files); }

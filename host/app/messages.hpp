@@ -11,10 +11,12 @@ struct Assignment {
     Endpoints endpoints;
     /// By path: see JobPlan::piped.
     std::map<std::string, std::string> piped;
-    /// Empty until a worker has started the outputs.
-    std::vector<std::optional<Cursor>> cursors;
+    /// By source.
+    std::vector<SourceStart> starts;
+    /// See ReloadOptions for these three.
     std::vector<Manifest> history;
     std::vector<Blame> blamed;
+    bool fell_back = false;
     bool expects_numpy = false;
 };
 
@@ -48,7 +50,8 @@ struct Ended {
     bool interrupted = false;
 };
 
-using ToSupervisor = std::variant<FrameResult, Started, RunEvent, PreviewPicture, Heartbeat, Ended>;
+using ToSupervisor =
+    std::variant<FrameResult, Checkpoint, Started, RunEvent, PreviewPicture, Heartbeat, Ended>;
 
 std::string encode(const ToWorker& message);
 std::string encode(const ToSupervisor& message);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/error.hpp"
 #include "core/files.hpp"
 #include "media/image.hpp"
 
@@ -14,6 +15,15 @@ struct SourceFrame {
     fs::path picture;
     /// For a live source: when it was captured, in seconds since 1970 UTC.
     std::optional<double> timestamp;
+    /// This frame or an earlier one was damaged or could not be read. A source that is skipped
+    /// does not look at the frames that it passes over, so the caller must remember this.
+    bool met_damage = false;
+};
+
+/// A source has given every frame that it can, and some were missing or damaged.
+class IncompleteSource : public Error {
+public:
+    using Error::Error;
 };
 
 struct SourceInfo {
@@ -40,7 +50,7 @@ public:
     virtual ~Source() = default;
 
     [[nodiscard]] virtual const SourceInfo& info() const = 0;
-    /// Empty at the end. Throws Error when the source cannot go on.
+    /// Empty at the end, or throws IncompleteSource there. Throws Error when it cannot go on.
     virtual std::optional<SourceFrame> read() = 0;
     /// Before the first read: passes over the first `count` frames, the last of which had `time`.
     virtual void skip(std::int64_t count, double time) = 0;

@@ -29,6 +29,9 @@ struct SourceState {
     double frame_rate = 25;
     /// The highest `track_id` in a live source's records from before this worker began, or 0.
     std::int64_t highest_track_id = 0;
+    /// int32 (1,) on the device, made on first use from `highest_track_id`. Trackers count on in
+    /// it, so that their ids stay unique whatever a reload does to their stages.
+    std::optional<Array> last_track_id;
 };
 
 struct FrameError {
@@ -61,6 +64,8 @@ struct Frame {
     std::uint64_t dropped_before = 0;
     /// It is a live source's first frame since a restart.
     bool follows_restart = false;
+    /// An earlier version ran it, because the one that the files hold has failed.
+    bool fell_back = false;
     bool wants_preview = false;
     std::optional<FrameError> error;
     /// A model gave it no true answer, which was found only once its batch had finished.

@@ -22,6 +22,7 @@ bool FrameQueues::push_live(Frame frame) {
     add(queue, std::move(frame));
     if (queue.frames.size() <= decoded_ahead) return false;
     queue.frames[1].frame.dropped_before += queue.frames[0].frame.dropped_before + 1;
+    queue.frames[1].frame.follows_restart = queue.frames[0].frame.follows_restart;
     queue.frames.pop_front();
     for (auto& waiting : queue.frames) --waiting.frame.index;
     ++queue.dropped;

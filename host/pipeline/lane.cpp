@@ -78,6 +78,10 @@ Program* Lane::find_program(std::size_t segment, const Batch& batch) {
     const auto found =
         std::ranges::find_if(programs, [&](const auto& program) { return program->fits(batch); });
     if (found == programs.end()) return nullptr;
+    if ((*found)->is_outdated()) {
+        programs.erase(found);
+        return nullptr;
+    }
     programs.splice(programs.begin(), programs, found);
     return programs.front().get();
 }

@@ -6,6 +6,7 @@
 #include "pipeline/download_stages.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace kernhost {
 namespace {
@@ -78,6 +79,10 @@ void Pipeline::add_stages(const std::vector<StageSpec>& stages) {
             stage_files_.push_back({model->name(), model->model().info().file, model->hash()});
         } else {
             const auto& group = std::get<GroupSpec>(kind);
+            const auto factor = group.every / std::gcd(group.every, gate_period_);
+            if (__builtin_mul_overflow(gate_period_, factor, &gate_period_)) {
+                gate_period_ = std::numeric_limits<std::int64_t>::max();
+            }
             schedule_.begin_group(group);
             add_stages(group.stages);
             schedule_.end_group();

@@ -18,6 +18,14 @@ struct PipelineParts {
     std::shared_ptr<Application> application;
 };
 
+/// One stage's `frame.state` for one source, as bytes that another process can restore.
+struct SavedState {
+    std::string stage;
+    std::string bytes;
+    /// Empty if the bytes hold all of it. Otherwise it names what they lack, and why.
+    std::string left_out;
+};
+
 /// Turns one pipeline's scripts into stages, and holds their state. The bindings implement it.
 class ScriptLoader : Immovable {
 public:
@@ -28,13 +36,21 @@ public:
     /// Calls "STAGE.FUNCTION", and waits for its work. The arguments and the result are JSON.
     virtual std::string call(const std::string& function, const std::string& arguments) = 0;
 
+    /// The states of that source that are not empty. It waits for the work on their arrays.
+    virtual std::vector<SavedState> save_state(std::size_t source) = 0;
+    /// Throws Error if one of them cannot be restored, and then none has been.
+    virtual void restore_state(std::size_t source, std::span<const SavedState> states) = 0;
+    /// Does what Python does when a program ends: waits for the scripts' threads, and calls their
+    /// exit handlers. Call it once, last, on the thread that started the interpreter.
+    virtual void end_program() = 0;
+
     // In these, `earlier` is another version's loader, and stages are matched by name.
 
     /// Runs the set-up for the pixel formats that `earlier` has met. Throws InputError.
     virtual void prepare_like(const ScriptLoader& earlier) = 0;
     /// Gives the stages copies of its state for those sources.
     virtual void copy_state(const ScriptLoader& earlier, std::span<const std::size_t> sources) = 0;
-    /// Gives them the state itself, for all sources.
+    /// Gives them the state itself, for every source of which they have no copy.
     virtual void take_state(const ScriptLoader& earlier) = 0;
 };
 
@@ -70,6 +86,8 @@ public:
     [[nodiscard]] const auto& models() const { return parts_.models; }
     [[nodiscard]] const BatchRules& batch_rules() const { return batch_rules_; }
     [[nodiscard]] const ScheduleCounts& counts() const { return schedule_.counts(); }
+    /// Every `every:` group is due on a frame whose number is a multiple of this.
+    [[nodiscard]] std::int64_t gate_period() const { return gate_period_; }
     /// Of a batch that had a timer and has finished.
     [[nodiscard]] std::map<std::string, StageTime> stage_times(const Batch& batch) const;
 
@@ -84,9 +102,7 @@ public:
     void share_model_arrays(const Pipeline& earlier);
     void copy_state(const Pipeline& earlier, std::span<const Frame> frames);
     void take_state(const Pipeline& earlier) { loader_->take_state(*earlier.loader_); }
-    std::string call(const std::string& function, const std::string& arguments) {
-        return loader_->call(function, arguments);
-    }
+    [[nodiscard]] ScriptLoader& scripts() { return *loader_; }
     /// From now on, every frame goes alone.
     void stop_batching() { batch_rules_ = {}; }
 
@@ -106,6 +122,7 @@ private:
     std::vector<std::unique_ptr<Lane>> lanes_;
     std::vector<StageFile> stage_files_;
     BatchRules batch_rules_;
+    std::int64_t gate_period_ = 1;
     std::string version_;
 };
 

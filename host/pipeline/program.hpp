@@ -16,6 +16,7 @@ public:
     Program(const Recording& recording, const Batch& batch);
 
     [[nodiscard]] bool fits(const Batch& batch) const;
+    [[nodiscard]] bool is_outdated() const { return guard_.is_outdated(); }
     [[nodiscard]] bool uses(const Buffer& buffer) const { return buffers_.contains(&buffer); }
     [[nodiscard]] bool is_tied_to(const SourceState& source) const {
         return guard_.is_tied_to(source);

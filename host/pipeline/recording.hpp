@@ -23,6 +23,9 @@ struct ModelRun {
     bool rows_are_frames = false;
 };
 
+/// Says whether what a stage read outside the batch, such as a script's globals, is unchanged.
+using Premise = std::function<bool()>;
+
 /// What a run of static stages did, and what they looked at to decide on it.
 struct Recording {
     /// The frames as the first stage found them.
@@ -46,6 +49,7 @@ struct Recording {
     bool read_sources = false;
     std::set<std::string, std::less<>> read_arrays;
     std::set<std::string, std::less<>> published_arrays;
+    std::vector<Premise> premises;
 };
 
 } // namespace kernhost

@@ -12,7 +12,7 @@ ReplayGuard::Geometry::Geometry(const Image& image) : layout(image.layout) {
                            [](DevicePtr plane) { return plane % widest_access; });
 }
 
-ReplayGuard::ReplayGuard(const Recording& recording) {
+ReplayGuard::ReplayGuard(const Recording& recording) : premises_(recording.premises) {
     for (const auto& frame : recording.before) {
         auto& expected = frames_.emplace_back();
         if (recording.read_layouts) expected.geometry.emplace(frame.image);
@@ -40,6 +40,10 @@ bool ReplayGuard::Expected::accepts(const Frame& frame) const {
 
 bool ReplayGuard::accepts(std::span<const Frame> frames) const {
     return std::ranges::equal(frames_, frames, &Expected::accepts);
+}
+
+bool ReplayGuard::is_outdated() const {
+    return !std::ranges::all_of(premises_, [](const Premise& holds) { return holds(); });
 }
 
 bool ReplayGuard::is_tied_to(const SourceState& source) const {

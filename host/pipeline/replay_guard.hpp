@@ -11,6 +11,8 @@ public:
     explicit ReplayGuard(const Recording& recording);
 
     [[nodiscard]] bool accepts(std::span<const Frame> frames) const;
+    /// One of the recording's premises has failed, so it is right for no frame.
+    [[nodiscard]] bool is_outdated() const;
     [[nodiscard]] bool is_tied_to(const SourceState& source) const;
 
 private:
@@ -33,6 +35,7 @@ private:
         [[nodiscard]] bool accepts(const Frame& frame) const;
     };
     std::vector<Expected> frames_;
+    std::vector<Premise> premises_;
 };
 
 } // namespace kernhost

@@ -28,19 +28,13 @@ constexpr int intervals_between_figures = 10;
 
 bool is_live(const std::unique_ptr<Feed>& feed) { return feed->summary().live; }
 
-struct InFlight {
-    /// First, so that it outlives the batch on its lane.
-    std::shared_ptr<Pipeline> pipeline;
-    std::size_t lane = 0;
-    std::unique_ptr<Batch> batch;
-};
-
 class Run {
 public:
     Run(Versions& versions, Feeds feeds, Sinks sinks, RunControl& control, std::size_t lanes)
         : versions_(versions), feeds_(feeds), sinks_(sinks), control_(control),
           lanes_allowance_(std::max(1.0, static_cast<double>(lanes) / 2)),
-          errors_(versions, std::ranges::any_of(feeds, is_live)), decoded_(feeds.size()),
+          errors_(versions, std::ranges::any_of(feeds, is_live)),
+          checkpoints_(feeds, sinks, control.keep_checkpoint), decoded_(feeds.size()),
           idle_lanes_(lanes), in_flight_(lanes) {
         for (std::size_t lane = 0; lane < lanes; ++lane) idle_lanes_.push(lane);
     }
@@ -65,6 +59,9 @@ public:
                 note_failure();
             }
         }
+        // After a failure, the state may have seen a frame that has no results.
+        if (!abandoned_) guarded(&Run::take_last_checkpoint);
+        checkpoints_.pass_on_those_ready();
         errors_.log_last_fault();
         report_figures();
         if (failure_) std::rethrow_exception(failure_);
@@ -87,17 +84,19 @@ private:
         idle_lanes_.close();
     }
 
-    void note_failure() {
-        {
-            const std::scoped_lock lock(mutex_);
-            if (!failure_) failure_ = std::current_exception();
-        }
+    /// Returns whether the exception being handled is the run's first.
+    bool note_failure() {
+        std::unique_lock lock(mutex_);
+        const bool is_first = !failure_;
+        if (is_first) failure_ = std::current_exception();
+        lock.unlock();
         // A fault shows first in whichever call comes next, and then in all of them.
         try {
             std::ignore = versions_.running()->context().default_queue.stream()->idle();
         } catch (const Error& fault) {
             if (!faulted_.exchange(true)) control_.report(Fault{fault.what()});
         }
+        return is_first;
     }
 
     template <class... Details> void trace(const Details&... details) const {
@@ -140,8 +139,9 @@ private:
                     feed.note_drop();
                 }
             }
-        } catch (...) {
-            note_failure(); // The other sources go on.
+        } catch (const std::exception& error) {
+            // The other sources go on. Only the first failure is thrown, so later ones are logged.
+            if (!note_failure()) log::error("{}", std::string_view(error.what()));
         }
         decoded_.end(source);
     }
@@ -153,21 +153,40 @@ private:
             auto frames = decoded_.take(versions_.running()->batch_rules());
             if (frames.empty() || abandoned_) return;
             errors_.roll_back_after_fault();
-            for (const auto& frame : frames) {
+            for (auto& frame : frames) {
+                frame.wants_preview = control_.attention.wants_preview(frame.source->number);
                 if (frame.pushed)
                     frame.pushed->begin(versions_.running()->lanes()[*lane]->stream());
             }
-            versions_.try_candidate(*lane, frames);
-            if (versions_.running()->batch_rules().allows(frames)) {
-                submit(*lane, std::move(frames));
-                continue;
-            }
-            // The version that has just begun cannot take them together.
-            submit(*lane, {frames.front()});
-            for (const auto& frame : std::span(frames).subspan(1)) {
-                if (const auto other = idle_lanes_.pop()) submit(*other, {frame});
-            }
+            submit_together_or_singly(*lane, std::move(frames));
+            const std::scoped_lock turn(versions_.turns());
+            checkpoints_.take_if_due(*versions_.running());
         }
+    }
+
+    /// A version that has just begun may be unable to take together what the last one could.
+    void submit_together_or_singly(std::size_t lane, std::vector<Frame> frames) {
+        std::size_t taken = 1;
+        if (auto tried = versions_.try_candidate(lane, frames)) {
+            taken = tried->batch->size();
+            ++batches_under_way_;
+            errors_.passed(*tried->batch);
+            checkpoints_.note_submitted(tried->batch->frames());
+            in_flight_.push(std::move(*tried));
+        } else if (versions_.running()->batch_rules().allows(frames)) {
+            submit(lane, std::move(frames));
+            return;
+        } else {
+            submit(lane, {frames.front()});
+        }
+        for (const auto& frame : std::span(frames).subspan(taken)) {
+            if (const auto other = idle_lanes_.pop()) submit(*other, {frame});
+        }
+    }
+
+    void take_last_checkpoint() {
+        const std::scoped_lock turn(versions_.turns());
+        checkpoints_.take_last(*versions_.running());
     }
 
     void submit(std::size_t lane, std::vector<Frame> frames) {
@@ -178,9 +197,7 @@ private:
         const auto pipeline = versions_.running();
         auto& context = pipeline->context();
         auto batch = std::make_unique<Batch>(context, *pipeline->lanes()[lane], std::move(frames));
-        for (auto& frame : batch->frames()) {
-            frame.wants_preview = control_.attention.wants_preview(frame.source->number);
-        }
+        for (auto& frame : batch->frames()) frame.fell_back = versions_.fell_back();
         if (goes_alone || control_.attention.wants_stage_times()) {
             batch->timer.emplace(context.device(), batch->lane().stream());
         }
@@ -201,6 +218,7 @@ private:
                 throw;
             }
         }
+        checkpoints_.note_submitted(batch->frames());
         trace(Step::submit, start, lane, batch->frames());
         if (goes_alone) batch->lane().done().synchronize();
         in_flight_.push({pipeline, lane, std::move(batch)});
@@ -282,6 +300,7 @@ private:
         const auto start = RunTrace::now();
         try {
             for (const auto& sink : sinks_) sink->write(result);
+            checkpoints_.note_written(result);
             trace(Step::write, start, result.source, result.index);
         } catch (...) {
             outputs_failed_ = true;
@@ -298,6 +317,7 @@ private:
             if (control_.stop || abandoned_) {
                 for (const auto& feed : feeds_) feed->interrupt();
             }
+            checkpoints_.pass_on_those_ready();
             if (turn == intervals_between_figures) {
                 turn = 0;
                 report_figures();
@@ -324,6 +344,7 @@ private:
     /// Batches in flight share the device, so each takes longer.
     double lanes_allowance_;
     ErrorPolicy errors_;
+    Checkpointer checkpoints_;
 
     FrameQueues decoded_;
     BoundedQueue<std::size_t> idle_lanes_;

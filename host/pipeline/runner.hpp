@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pipeline/attention.hpp"
+#include "pipeline/checkpointer.hpp"
 #include "pipeline/reload/versions.hpp"
 #include "pipeline/source_feed.hpp"
 
@@ -14,6 +15,8 @@ struct RunControl : Immovable {
     Attention attention;
     HangDetector hangs;
     ReportEvent report = [](const RunEvent& /*event*/) {};
+    /// Null where nobody could go on from a checkpoint, and then none is taken.
+    KeepCheckpoint keep_checkpoint;
     /// Null but for `bench`. Set it between runs.
     RunTrace* trace = nullptr;
 };

@@ -114,7 +114,19 @@ void Schedule::run_directly(Batch& batch, std::size_t stage) {
 }
 
 void Schedule::run_segment(Batch& batch, const Segment& segment, bool ends_batch) {
-    const auto stages = segment.stages;
+    auto first = segment.stages.first;
+    const auto last = segment.stages.last;
+    // A stage that has stopped being static divides the segment.
+    for (auto stage = first; stage <= last; ++stage) {
+        if (stages_[stage].stage->is_static()) continue;
+        if (first < stage) replay(batch, {first, stage - 1}, segment.name, false);
+        run_directly(batch, stage);
+        first = stage + 1;
+    }
+    if (first <= last) replay(batch, {first, last}, segment.name, ends_batch);
+}
+
+void Schedule::replay(Batch& batch, StageRange stages, const std::string& name, bool ends_batch) {
     auto& lane = batch.lane();
     auto* program = lane.find_program(stages.first, batch);
     if (program != nullptr) {
@@ -127,7 +139,7 @@ void Schedule::run_segment(Batch& batch, const Segment& segment, bool ends_batch
         }
     }
     if (program != nullptr) {
-        const auto range = profiler_.range(segment.name);
+        const auto range = profiler_.range(name);
         program->run(batch, order_, ends_batch);
         return;
     }

@@ -66,6 +66,8 @@ private:
     void call(Batch& batch, std::size_t stage);
     void run_directly(Batch& batch, std::size_t stage);
     void run_segment(Batch& batch, const Segment& segment, bool ends_batch);
+    /// Replays the stages, after recording them if no recording fits. `name` is for profilers.
+    void replay(Batch& batch, StageRange stages, const std::string& name, bool ends_batch);
     /// Null if a stage that may skip has failed.
     std::unique_ptr<Program> record(Batch& batch, StageRange stages);
     static bool opens(const Gate& gate, Batch& batch);

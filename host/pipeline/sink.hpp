@@ -33,6 +33,8 @@ struct SourceSummary {
 struct SourcePlace {
     std::int64_t count = 0;
     double time = 0;
+    /// Some frame up to this one was damaged or left out. A resumed source cannot tell by itself.
+    bool met_damage = false;
 };
 
 /// A frame that has been through every stage.
@@ -53,8 +55,10 @@ struct FrameResult {
     bool wants_preview = false;
     /// The highest value in its detections' column `track_id`, or 0.
     std::int64_t highest_track_id = 0;
-    /// An earlier version made it, in place of one that failed.
+    /// A version failed on this frame or before it, and an earlier one has taken its place.
     bool fell_back = false;
+    /// For a live source: see SourceFrame.
+    std::optional<double> timestamp;
 };
 
 /// Takes results, in order within each source, one at a time.

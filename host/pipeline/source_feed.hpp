@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pipeline/checkpoint.hpp"
 #include "pipeline/feed.hpp"
 
 #include <chrono>
@@ -15,19 +16,12 @@ struct FeedOptions {
     bool loop = false;
 };
 
-/// The last frame of a source that has a record.
-struct Cursor {
-    std::int64_t index = 0;
-    double time = 0;
-    SourcePlace place;
-};
-
 /// A source as the pipeline sees it: numbered frames, limited, looped and paced.
 class SourceFeed final : public Feed {
 public:
-    /// Opens the source, to go on `after` a frame if one is given. Throws InputError.
+    /// Opens the source. Throws InputError.
     SourceFeed(const SourceSpec& spec, std::size_t number, DeviceResources resources,
-               const FeedOptions& options, std::optional<Cursor> after = {});
+               const FeedOptions& options, const SourceStart& start = {});
 
     [[nodiscard]] const SourceSummary& summary() const override { return summary_; }
     [[nodiscard]] bool needs_own_reader() const override { return summary_.live; }
@@ -38,6 +32,8 @@ public:
     [[nodiscard]] SourceHealth health() const override;
 
 private:
+    /// With looping, a damaged source fails only when the last loop ends.
+    std::optional<SourceFrame> read_source();
     void replace_source(std::shared_ptr<Source> source);
     [[nodiscard]] std::shared_ptr<Source> source() const;
     void wait_until(double time, const std::function<bool()>& stopping);
@@ -50,7 +46,11 @@ private:
     std::shared_ptr<Source> source_;
     std::int64_t next_index_ = 0;
     SourcePlace place_;
-    bool must_skip_ = false;
+    bool damage_is_logged_ = false;
+    /// The number of the first frame that is not wanted.
+    std::optional<std::int64_t> end_index_;
+    /// Until the first read: the frame that it goes on after.
+    std::optional<Cursor> after_;
     /// What is added to the source's own times.
     double time_offset_ = 0;
     /// The clock's reading at time 0.

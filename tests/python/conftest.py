@@ -13,7 +13,7 @@ import pytest
 
 import _kernhost
 import kernhost as kh
-from running import start  # noqa: F401
+from running import gstreamer, gstreamer_registry, start  # noqa: F401
 from servers import mediamtx  # noqa: F401
 from stand_in_driver import stand_in_gpu, stand_in_library  # noqa: F401
 

@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from servers import wait_until
+from servers import server_program, wait_until
 
 ENDLESS = ["--source", "scene:width=32,height=32", "--loop", "--realtime"]
+# A live source, for a test that has the fixture `gstreamer`.
+CAMERA = ["--source", "gst:videotestsrc is-live=true ! video/x-raw,width=32,height=32"]
 
 
 def tagging(tag, body="pass", top=""):
@@ -28,9 +30,10 @@ def tagging(tag, body="pass", top=""):
 
 
 class Running:
-    def __init__(self, arguments, folder, env):
+    def __init__(self, arguments, folder, env, keeps_records=False):
         self.records_file = folder / "out.jsonl"
-        self.records_file.unlink(missing_ok=True)
+        if not keeps_records:
+            self.records_file.unlink(missing_ok=True)
         self.log_file = folder / "log.txt"
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(
@@ -91,10 +94,10 @@ class Running:
         goal = len(self.records) + count
         self.wait(lambda: len(self.records) >= goal, "more frames")
 
-    def stop(self):
+    def stop(self, status=0):
         """Ends it as Ctrl-C does, and checks that every frame has one record, in order."""
         self.process.send_signal(signal.SIGINT)
-        assert self.process.wait(120) == 0, self.log
+        assert self.process.wait(120) == status, self.log
         records = self.records
         for source in {each["source"] for each in records}:
             numbers = [each["frame"] for each in records if each["source"] == source]
@@ -102,14 +105,27 @@ class Running:
         return records
 
 
+@pytest.fixture(scope="session")
+def gstreamer_registry(tmp_path_factory):
+    return tmp_path_factory.mktemp("gstreamer") / "registry"
+
+
+@pytest.fixture
+def gstreamer(monkeypatch, gstreamer_registry):
+    """Lets runs use `gst:` sources."""
+    libraries = server_program("gst-launch-1.0").parents[1] / "lib"
+    monkeypatch.setenv("KERNHOST_GSTREAMER", str(libraries))
+    monkeypatch.setenv("GST_REGISTRY", str(gstreamer_registry))
+
+
 @pytest.fixture
 def start(kernhost_file, tmp_path):
     """Starts `kernhost run` in tmp_path, on the cpu device unless told otherwise."""
     started = []
 
-    def start(*arguments, device="cpu", env=None):
+    def start(*arguments, device="cpu", env=None, keeps_records=False):
         command = [kernhost_file, "--device", device, "run", *arguments]
-        started.append(Running(command, tmp_path, env or {}))
+        started.append(Running(command, tmp_path, env or {}, keeps_records))
         return started[-1]
 
     yield start

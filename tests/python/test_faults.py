@@ -181,7 +181,7 @@ def test_a_version_that_leaks_until_the_gpu_is_full_is_rolled_back(start, write,
     write("s.py", tagging("leaky", "kept.append(kh.zeros(2**22))", "kept = []"))
     running.wait(lambda: running.tags == ["good", "leaky", "good"], "the rollback")
     running.wait_for_frames(10)
-    (error,) = (each["error"] for each in running.stop() if "error" in each)
+    (error,) = (each["error"] for each in running.stop(status=1) if "error" in each)
     assert error["action"] == "rollback" and "out of memory" in error["message"]
 
 

@@ -1,5 +1,7 @@
 """What follows an exception on a frame."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -34,8 +36,11 @@ def test_a_later_exception_rolls_back_with_the_state_and_the_old_data(start, wri
     run.wait_for_meta(tag="first", table=1)
     run.wait_for_frames(20)
 
-    records = run.stop()
+    records = run.stop(status=1)
     assert run.tags == ["first", "second", "first", "second", "first"]
+    marks = [mark for mark, _ in itertools.groupby(each.get("fallback") for each in records)]
+    assert marks == [None, True, None, True]
+    assert all(each["meta"]["tag"] == "first" for each in records if "fallback" in each)
     assert records[-1]["meta"]["count"] == len(records)
     failed = [each for each in records if "error" in each]
     assert len(failed) == run.log.count("error: back to version") == 2

@@ -60,7 +60,7 @@ def test_every_kind_of_file_reloads_and_the_state_carries_over(start, device, wr
     run.wait_for_frames()
     records = run.stop()
     assert records[-1]["meta"]["out"] == expected
-    # No trial has counted, and no frame has been missed.
+    # No frame has been counted twice, and none has been missed.
     assert [each["meta"]["total"] for each in records] == list(range(1, len(records) + 1))
 
 
@@ -100,6 +100,22 @@ def test_the_trial_reaches_a_stage_that_runs_seldom(start, write):
     write("s.py", tagging("bad", "1 / 0"))
     run.wait_for_log("failed on a copy of frame")
     assert "reloaded" not in run.log
+
+
+@pytest.mark.parametrize("every", [1, 4])
+def test_a_reload_shows_no_frame_to_a_stage_twice(start, write, tmp_path, every):
+    noting = "open('seen.txt', 'a').write(f'{frame.index} ')"
+    write("s.py", tagging(0, noting))
+    write("p.yaml", f"stages: [{{every: {every}, stages: [script: s.py]}}]")
+    run = start("p.yaml", *ENDLESS)
+    for tag in range(4):
+        write("s.py", tagging(tag, noting))
+        run.wait(lambda tag=tag: tag in run.tags, "the new version")
+    records = run.stop()
+    due = list(range(0, len(records), every))
+    assert list(map(int, (tmp_path / "seen.txt").read_text().split())) == due
+    assert [each["frame"] for each in records if each["meta"]] == due
+    assert [records[at]["meta"]["count"] for at in due] == list(range(1, len(due) + 1))
 
 
 def test_stages_come_and_go_and_a_missing_script_is_awaited(start, write):

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from references import ROOT
-from running import ENDLESS, tagging
+from running import CAMERA, ENDLESS, tagging
 
 SEGFAULT = "ctypes.string_at(0)"
 BACK = "starting a new worker on the last good version"
@@ -28,8 +28,10 @@ BACK = "starting a new worker on the last good version"
     ],
     ids=["segfault", "abort at import", "exit", "hang"],
 )
-def test_a_version_that_faults_is_not_tried_again_until_it_changes(start, write, bad, words):
-    arguments = ["s.py", *ENDLESS, "--hang-timeout", "3"]
+def test_a_camera_does_not_try_a_version_that_faulted_until_it_changes(
+    gstreamer, start, write, bad, words
+):
+    arguments = ["s.py", *CAMERA, "--hang-timeout", "3"]
     write("s.py", tagging("first"))
     run = start(*arguments)
     run.wait_for_meta(tag="first")
@@ -38,7 +40,7 @@ def test_a_version_that_faults_is_not_tried_again_until_it_changes(start, write,
     write("s.py", bad)
     run.wait_for_log(BACK)
     run.wait_for_frames(20)
-    run.stop()
+    assert run.stop()[-1]["fallback"] is True
     assert words in run.log
     assert run.tags == ["first", "good"]
     assert run.log.count("kernhost: error") == 1
@@ -50,7 +52,8 @@ def test_a_version_that_faults_is_not_tried_again_until_it_changes(start, write,
     again.wait_for_log("It is not tried again", count=2)
     write("s.py", tagging("mended"))
     again.wait_for_meta(tag="mended")
-    again.stop()
+    for record in again.stop():
+        assert ("fallback" in record) == (record["meta"]["tag"] == "good")
     assert "new worker" not in again.log
 
 
@@ -65,9 +68,23 @@ def test_a_fault_in_the_first_frames_goes_back_to_files_that_are_gone(start, wri
     (tmp_path / "fail").touch()
     run.wait_for_meta(tag="good")
     run.wait_for_frames(20)
-    records = run.stop()
+    records = run.stop(status=1)
     assert run.tags == ["good", "bad", "good"]
-    assert records[-1]["meta"]["count"] < len(records)  # The state went with the worker.
+    assert [each["meta"]["count"] for each in records] == list(range(1, len(records) + 1))
+    last_bad = max(each["frame"] for each in records if each["meta"]["tag"] == "bad")
+    assert all(("fallback" in each) == (each["frame"] > last_bad) for each in records)
+
+
+def test_a_fresh_run_of_files_runs_the_files_as_they_are(command, start, write):
+    body = "frame.width == 16 and frame.index == 1 and os.abort()"
+    good, fatal = (["s.py", "--source", f"scene:frames=3,width={n},height=16"] for n in (32, 16))
+    write("s.py", tagging("old"))
+    command("run", *good)
+    write("s.py", tagging("new", body))
+    crashed = command("run", *fatal, "--out", "-", status=1)
+    assert [each["meta"]["tag"] for each in crashed.records] == ["new"]
+    records = command("run", *good, "--out", "-").records
+    assert [(each["meta"]["tag"], "fallback" in each) for each in records] == [("new", False)] * 3
 
 
 def test_an_import_that_hangs_gives_way_to_the_next_save(start, write):
@@ -78,7 +95,7 @@ def test_an_import_that_hangs_gives_way_to_the_next_save(start, write):
     run.wait_for_log("loading")
     write("s.py", tagging("mended"))
     run.wait_for_meta(tag="mended")
-    run.stop()
+    run.stop(status=int(any("fallback" in each for each in run.records)))
     assert "loading the new version did not end" in run.log
 
 
@@ -110,7 +127,7 @@ def test_kills_at_random_moments_lose_and_repeat_no_record(
         for number in range(30):
             cv2.imwrite(tmp_path / f"in/{number}.png", np.full((8, 8), number, np.uint8))
         write("in/7.png", "unreadable")
-    body = "frame.meta.clear(); frame.meta['sum'] = frame.planes[0].numpy().sum()"
+    body = "frame.meta['sum'] = frame.planes[0].numpy().sum()"
     arguments = ["s.py", "--source", uri.get(source, "in"), "--loop", "--max-frames", "90"]
     write("s.py", tagging("", body))
     expected = run(*arguments).records
@@ -128,19 +145,6 @@ def test_kills_at_random_moments_lose_and_repeat_no_record(
     assert running.records == [each | {"time": pytest.approx(each["time"])} for each in expected]
 
 
-def test_video_goes_on_in_a_new_segment(start, write, tmp_path):
-    write("s.py", tagging("first"))
-    run = start("s.py", "--source", "scene:width=64,height=64", "--loop", "--out", "out.mp4")
-    run.wait_for_frames(200)
-    os.kill(run.workers[0], signal.SIGKILL)
-    run.wait_for_log("starting a new worker")
-    run.wait_for_frames(20)
-    run.stop()
-    segments = list(tmp_path.glob("*.mp4"))
-    assert len(segments) == 2
-    assert all(cv2.VideoCapture(segment).read()[0] for segment in segments)
-
-
 def test_a_run_that_cannot_progress_backs_off_and_ends(command, write):
     write("s.py", tagging("only", "frame.index < 3 or time.sleep(0.5) or os.abort()"))
     finished = command(
@@ -151,20 +155,27 @@ def test_a_run_that_cannot_progress_backs_off_and_ends(command, write):
     assert "giving up" in finished.stderr
 
 
-def test_a_fault_that_every_version_meets_is_blamed_on_none(command, write, tmp_path):
-    arguments = ["run", "s.py", "--source", "scene:frames=3,width=16,height=16", "--out", "-"]
+def test_a_fault_that_every_version_meets_is_blamed_on_none(
+    gstreamer, command, start, write, tmp_path
+):
+    arguments = ["s.py", *CAMERA, "--max-frames", "3"]
     body = "os.path.exists('fail') and os.abort()"
     write("s.py", tagging("old", body))
-    command(*arguments)
+    command("run", *arguments)
     write("s.py", tagging("new", body))
     (tmp_path / "fail").touch()
-    assert BACK in command(*arguments, status=1).stderr
+    run = start(*arguments)
+    run.wait_for_log(BACK)
+    run.wait_for_log("starting a new worker", count=2)
+    run.process.kill()
     (tmp_path / "fail").unlink()
-    assert command(*arguments).records[0]["meta"]["tag"] == "new"
+    assert command("run", *arguments, "--out", "-").records[0]["meta"]["tag"] == "new"
 
 
-def test_saved_versions_of_format_1_are_read_and_damaged_ones_forgotten(command, write, tmp_path):
-    arguments = ["run", "s.py", "--source", "scene:frames=3,width=16,height=16", "--out", "-"]
+def test_saved_versions_of_format_1_are_read_and_damaged_ones_forgotten(
+    gstreamer, command, write, tmp_path
+):
+    arguments = ["run", "s.py", *CAMERA, "--max-frames", "3", "--out", "-"]
     cache = {"KERNHOST_CACHE": str(tmp_path / "cache")}
     script = write("s.py", tagging("old"))
     command(*arguments, env=cache)
@@ -198,6 +209,15 @@ def test_a_pipeline_from_a_pipe_survives_a_restart(start, write, tmp_path):
     run.stop()
 
 
+def test_a_source_that_is_a_pipe_ends_with_its_worker(start, write, tmp_path):
+    write("s.py", tagging("a", "frame.index < 3 or os.kill(os.getpid(), 9)"))
+    os.mkfifo(tmp_path / "in.ts")
+    run = start("s.py", "--source", "in.ts")
+    (tmp_path / "in.ts").write_bytes((ROOT / "tests/fixtures/media/h264_gops.ts").read_bytes())
+    assert run.process.wait(120) == 1
+    assert "in.ts is a pipe" in run.log
+
+
 SPINNING = """
     unsigned long long began, now;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(began));
@@ -229,7 +249,7 @@ def test_the_last_good_version_follows_a_fault_on_the_gpu(gpu, start, write, cod
     write("s.py", stage("bad", code))
     run.wait_for_log(BACK)
     run.wait_for_frames(10)
-    records = run.stop()
+    records = run.stop(status=1)
     assert words in run.log
     assert run.tags == (["good"] if on_trial else ["good", "bad", "good"])
     assert not any("error" in each for each in records)

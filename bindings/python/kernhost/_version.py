@@ -20,6 +20,7 @@ import _kernhost
 from _kernhost import InputError
 
 from ._bound_stage import BoundStage, PlaceOfData
+from ._ending import Ending, make_new_threads_ordinary
 from ._params import Given, Params
 from ._stage import Stage
 from ._state import copy_for_trial, is_plain
@@ -51,17 +52,25 @@ class Version:
             read, place_of = self._notes.reading(read), self._notes.placing(place_of)
         self._read, self._place_of = read, place_of
         self._outlived_by_state = False
+        self._was_replaced = False
+        self._ending = Ending()
         self._prefix = f"_kernhost_version_{next(_version_numbers)}_"
         self._packages: dict[Path, str] = {}
         self._script_numbers = itertools.count(1)
         sys.meta_path.insert(0, self)
 
+    def end_program(self) -> None:
+        self._ending.end_program()
+
     def close(self) -> None:
+        if self._was_replaced:
+            self._ending.end_version()
+        is_still_needed = self._outlived_by_state or self._ending.has_threads()
         # A new list, since another thread may be importing through the old one.
         sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
         for name in [name for name in list(sys.modules) if name.startswith(self._prefix)]:
             module = sys.modules.pop(name)
-            if not self._outlived_by_state:
+            if not is_still_needed:
                 # So that the files and device memory that a script holds go now.
                 vars(module).clear()
         self.stages.clear()
@@ -83,15 +92,39 @@ class Version:
                 own.states[source] = copy_for_trial(theirs.states[source])
 
     def take_state(self, earlier: "Version") -> None:
-        for stage in self.stages.values():
-            stage.states.clear()
+        earlier._was_replaced = True
         for own, theirs in self._pairs(earlier):
-            own.states.update(theirs.states)
+            for source, state in theirs.states.items():
+                own.states.setdefault(source, state)
             # An object of one of the script's own classes still needs that script's globals.
             earlier._outlived_by_state |= not all(map(is_plain, theirs.states.values()))
 
+    def save_state(self, source: int) -> list[tuple[bytes, bytes, bytes]]:
+        """For each stage that has state: its name, the state, and what had to be left out."""
+        saved = []
+        for name, stage in self.stages.items():
+            if state := stage.states.get(source):
+                # Most pipelines have no state, and need not wait for pickle to load.
+                from ._saved_state import save
+
+                data, left_out = save(state)
+                saved.append((os.fsencode(name), data, left_out.encode(errors="replace")))
+        return saved
+
+    def restore_state(self, source: int, saved: Mapping[str, bytes]) -> None:
+        from ._saved_state import restore
+
+        restored = {
+            stage: restore(saved[name], self._prefix, stage.script_globals)
+            for name, stage in self.stages.items()
+            if name in saved
+        }
+        for stage, state in restored.items():
+            stage.states[source] = state
+
     def import_stage(self, file: str) -> Stage:
         """Runs the script afresh, so that two stages made from one file share no globals."""
+        make_new_threads_ordinary()
         path = Path(file).absolute()
         name = f"{self._package_for(path.parent)}.script_{next(self._script_numbers)}"
         module = sys.modules[name] = importlib.util.module_from_spec(self._spec(name, path))
@@ -195,6 +228,8 @@ class Version:
             fromlist: Sequence[str] = (),
             level: int = 0,
         ) -> ModuleType:
+            if name == "atexit" and level == 0:
+                return self._ending.atexit
             top = name.partition(".")[0]
             home = self._home_of(top, folder) if level == 0 else None
             if home is None:

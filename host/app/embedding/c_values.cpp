@@ -75,6 +75,13 @@ std::int64_t frame_limit(std::string_view text) {
     return limit;
 }
 
+bool truth_of(const std::string& name, const std::string& value) {
+    if (value != "true" && value != "false") {
+        throw InputError("{} is true or false, not '{}'", name, value);
+    }
+    return value == "true";
+}
+
 void apply(const std::string& name, const std::string& value, EmbeddingOptions& options) {
     auto& job = options.job;
     const std::map<std::string, std::vector<std::string>*> lists{
@@ -91,12 +98,11 @@ void apply(const std::string& name, const std::string& value, EmbeddingOptions& 
     } else if (name == "max-frames") {
         job.feed.max_frames = frame_limit(value);
     } else if (name == "watch") {
-        if (value != "true" && value != "false") {
-            throw InputError("watch is true or false, not '{}'", value);
-        }
-        options.watch = value == "true";
+        options.watch = truth_of(name, value);
+    } else if (name == "overwrite") {
+        job.earlier = truth_of(name, value) ? Earlier::overwrite : Earlier::by_default;
     } else {
-        std::vector<std::string> known{"device", "max-frames", "watch"};
+        std::vector<std::string> known{"device", "max-frames", "watch", "overwrite"};
         for (const auto& [list_name, list] : lists) known.push_back(list_name);
         throw InputError("there is no option '{}'{}", name, suggestion(name, known));
     }

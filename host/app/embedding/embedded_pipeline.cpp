@@ -13,6 +13,7 @@ EmbeddedPipeline::EmbeddedPipeline(EmbeddingOptions options)
     has_inputs_ = !options.inputs.empty();
     if (has_inputs_) sources.clear();
     for (const auto& name : options.inputs) sources.push_back({.name = name, .has_own_name = true});
+    if (has_inputs_) plan_.spec.sources = sources;
 }
 
 EmbeddedPipeline::~EmbeddedPipeline() {
@@ -68,10 +69,12 @@ void EmbeddedPipeline::run(std::unique_ptr<Sink> last) {
     const std::unique_lock lock(running_, std::try_to_lock);
     if (!lock) throw InputError("the pipeline is already running");
     auto& loaded = job();
+    const OutputClaim claim(plan_.spec, plan_.options.earlier);
     auto sinks = all_sinks(plan_.spec);
     if (last) sinks.push_back(std::move(last));
     const std::shared_ptr<void> ending(nullptr, [&](void* /*nothing*/) { control_.stop = false; });
-    python::with_thread_state([&] { loaded.run(sinks); });
+    python::with_thread_state(
+        [&] { loaded.run(sinks, first_starts(claim, plan_.options.earlier)); });
 }
 
 PushedRun& EmbeddedPipeline::pushed_run() {
@@ -151,7 +154,7 @@ std::string EmbeddedPipeline::call(const std::string& function, const std::strin
     allow_within(Callback::stage_or_function, "call a function");
     auto& versions = job().versions();
     const std::scoped_lock turn(versions.turns());
-    return versions.newest()->call(function, arguments);
+    return versions.newest()->scripts().call(function, arguments);
 }
 
 void EmbeddedPipeline::add_stage(const std::string& name, const std::string& before,

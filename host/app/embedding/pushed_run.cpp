@@ -22,11 +22,12 @@ private:
 } // namespace
 
 PushedRun::PushedRun(Job& job, const JobPlan& plan, RunControl& control)
-    : sinks_(all_sinks(plan.spec)) {
+    : claim_(std::in_place, plan.spec, plan.options.earlier), sinks_(all_sinks(plan.spec)) {
     std::vector<SourceSummary> summaries;
     for (const auto& input : plan.endpoints.sources) {
         auto feed = std::make_unique<PushedFeed>(input, feeds_.size(), job.context());
-        summaries.push_back(feed->summary());
+        summaries.emplace_back(feed->summary()).overwrites =
+            plan.options.earlier == Earlier::overwrite;
         inputs_.push_back(feed.get());
         feeds_.push_back(std::move(feed));
     }
@@ -48,6 +49,7 @@ void PushedRun::run(Job& job, RunControl& control) {
     } catch (const std::exception&) {
         failure = describe_current_exception().second;
     }
+    claim_.reset();
     {
         const std::scoped_lock lock(mutex_);
         failure_ = failure;

@@ -31,6 +31,8 @@ private:
     std::vector<std::unique_ptr<Feed>> feeds_;
     /// The same objects.
     std::vector<PushedFeed*> inputs_;
+    /// Held until the outputs are finished.
+    std::optional<OutputClaim> claim_;
     std::vector<std::unique_ptr<Sink>> sinks_;
 
     std::mutex mutex_;

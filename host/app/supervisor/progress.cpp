@@ -22,6 +22,10 @@ void Progress::start(std::span<const SourceSummary> sources) {
     started_ = latest_ = Clock::now();
 }
 
+void Progress::leave_out(std::int64_t frames) {
+    if (total_) total_ = std::max<std::int64_t>(*total_ - frames, 1);
+}
+
 void Progress::write(const FrameResult& result) {
     ++frames_;
     detections_ += result.detection_count;
@@ -55,15 +59,20 @@ void Progress::draw_bar() const {
     std::ignore = std::fputs(line.c_str(), stderr);
 }
 
-void log_losses(const RunStatus& status) {
+void log_drops(const RunStatus& status) {
     for (const auto& source : status.sources) {
         if (source.dropped_frames == 0) continue;
         log::warning("{}: dropped {} that the pipeline had no time for", source.name,
                      counted(source.dropped_frames, "frame"));
     }
+}
+
+std::string describe_losses(const RunStatus& status) {
+    std::vector<std::string> losses;
     for (const auto& [output, count] : status.lost_frames) {
-        if (count > 0) log::warning("{}: lost {}", output, counted(count, "frame"));
+        if (count > 0) losses.push_back(formatted("{}: lost {}", output, counted(count, "frame")));
     }
+    return joined(losses, "; ");
 }
 
 } // namespace kernhost

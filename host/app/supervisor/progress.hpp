@@ -15,6 +15,8 @@ public:
     void start(std::span<const SourceSummary> sources) override;
     void write(const FrameResult& result) override;
     void finish() override;
+    /// After `start`: takes frames that an earlier run has done off the bar's total.
+    void leave_out(std::int64_t frames);
 
     /// The frames that have been written, over all sources.
     [[nodiscard]] std::int64_t frames() const { return frames_; }
@@ -34,7 +36,9 @@ private:
     Clock::time_point drawn_;
 };
 
-/// Warns of the frames that sources dropped and that outputs lost, if any.
-void log_losses(const RunStatus& status);
+/// Warns of the frames that live sources dropped, if any.
+void log_drops(const RunStatus& status);
+/// Says which outputs lost frames, and how many. Empty if none did.
+std::string describe_losses(const RunStatus& status);
 
 } // namespace kernhost

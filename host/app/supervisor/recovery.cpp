@@ -21,13 +21,16 @@ constexpr auto sound_life = 30s;
 
 } // namespace
 
-Recovery::Recovery(VersionHistory history) : history_(std::move(history)) {
-    if (history_.good().empty()) return;
+Recovery::Recovery(VersionHistory history, bool has_live_source)
+    : history_(std::move(history)), has_live_source_(has_live_source) {
+    if (!has_live_source_ || history_.good().empty()) return;
+    blamed_ = history_.blamed();
     const auto blame =
         std::ranges::find_if(blamed(), [](const Blame& each) { return each.stands(); });
     if (blame == blamed().end()) return;
     passed_over_ = blame->explanation();
     versions_ = history_.good();
+    fell_back_ = true;
 }
 
 void Recovery::note(const Running& running) {
@@ -39,9 +42,15 @@ void Recovery::note(const Running& running) {
     if (running.cause != Running::Cause::reload && !versions_.empty()) versions_.pop_back();
     if (versions_.empty() || versions_.back() != running.files) versions_.push_back(running.files);
     if (versions_.size() > max_versions) versions_.erase(versions_.begin());
+    if (running.cause != Running::Cause::start)
+        fell_back_ = running.cause == Running::Cause::rollback;
     trying_.reset();
     running_since_ = Clock::now();
     records_of_version_ = 0;
+}
+
+void Recovery::note(const Refused& refused) {
+    if (refused.message.empty()) fell_back_ = false;
 }
 
 void Recovery::note_record() {
@@ -61,35 +70,39 @@ std::optional<Manifest> Recovery::suspect_in(const Death& death) const {
 bool Recovery::go_back_from(const Manifest& suspect, const std::string& reason) {
     auto others = versions_;
     std::erase(others, suspect);
-    if (others.empty()) others = history_.good();
+    if (others.empty() && has_live_source_) others = history_.good();
     std::erase(others, suspect);
     // With nothing to go back to, or nothing that differs, a blame would only end the run.
     if (others.empty() || std::ranges::includes(others.back(), suspect)) return false;
-    history_.blame({suspect, reason});
+    blamed_.push_back({suspect, reason});
+    has_live_source_ ? history_.blame(blamed_.back()) : history_.remove_good(suspect);
+    fell_back_ = true;
     versions_ = std::move(others);
     return true;
 }
 
-Recovery::Verdict Recovery::judge(const Death& death, bool has_live_source) {
+Recovery::Verdict Recovery::judge(const Death& death) {
     if (progressed_) blaming_ = Blaming::none;
     Verdict verdict;
     if (const auto suspect = suspect_in(death); suspect && blaming_ == Blaming::blamed) {
         // The version before it has done no better, so the trouble lies elsewhere.
-        history_.pardon();
+        blamed_.pop_back();
+        if (has_live_source_) history_.pardon();
         blaming_ = Blaming::pardoned;
     } else if (suspect && blaming_ == Blaming::none && go_back_from(*suspect, death.reason)) {
         blaming_ = Blaming::blamed;
         verdict.goes_back = true;
     }
 
-    const bool was_sound = !has_live_source || !death.fault || Clock::now() - started_ > sound_life;
+    const bool was_sound =
+        !has_live_source_ || !death.fault || Clock::now() - started_ > sound_life;
     if (progressed_) faults_without_progress_ = 0;
     if (!progressed_ && death.fault) ++faults_without_progress_;
     if (verdict.goes_back || (progressed_ && was_sound)) failures_in_a_row_ = 0;
     const auto doublings = std::min(failures_in_a_row_++, 16);
     const bool is_stuck = faults_without_progress_ >= max_faults_without_progress ||
                           failures_in_a_row_ > max_deaths_without_progress;
-    if (has_live_source || !is_stuck) {
+    if (has_live_source_ || !is_stuck) {
         verdict.delay = std::min(longest_delay, first_delay * ((1 << doublings) - 1));
     }
     trying_.reset();

@@ -17,16 +17,20 @@ struct Death {
 /// next, and when.
 class Recovery {
 public:
-    explicit Recovery(VersionHistory history);
+    /// Only a run with a live source uses the versions of earlier runs. A run of files can be made
+    /// again at any time, so it starts on the files as they are, and its blames end with it.
+    Recovery(VersionHistory history, bool has_live_source);
 
     /// For the next worker: see ReloadOptions.
     [[nodiscard]] const std::vector<Manifest>& versions() const { return versions_; }
-    [[nodiscard]] const std::vector<Blame>& blamed() const { return history_.blamed(); }
+    [[nodiscard]] const std::vector<Blame>& blamed() const { return blamed_; }
+    [[nodiscard]] bool fell_back() const { return fell_back_; }
     /// Why the run does not start on the disk's version, if it does not.
     [[nodiscard]] const std::optional<std::string>& passed_over() const { return passed_over_; }
 
     void note(const Trying& trying) { trying_ = trying.files; }
     void note(const Running& running);
+    void note(const Refused& refused);
     void note_record();
 
     struct Verdict {
@@ -35,7 +39,7 @@ public:
         /// A version was blamed, and the one before it runs next.
         bool goes_back = false;
     };
-    Verdict judge(const Death& death, bool has_live_source);
+    Verdict judge(const Death& death);
 
 private:
     using Clock = std::chrono::steady_clock;
@@ -44,6 +48,9 @@ private:
     bool go_back_from(const Manifest& suspect, const std::string& reason);
 
     VersionHistory history_;
+    bool has_live_source_;
+    std::vector<Blame> blamed_;
+    bool fell_back_ = false;
     /// Those that this run has used and not given up, oldest first.
     std::vector<Manifest> versions_;
     std::optional<std::string> passed_over_;

@@ -2,6 +2,7 @@
 
 #include "app/supervisor/progress.hpp"
 #include "app/supervisor/recovery.hpp"
+#include "app/supervisor/resuming/resumption.hpp"
 #include "app/supervisor/service_notifier.hpp"
 #include "app/supervisor/signals.hpp"
 #include "app/supervisor/status_board.hpp"
@@ -59,12 +60,23 @@ bool wants_progress_bar(const JobPlan& plan) {
     return isatty(STDERR_FILENO) != 0 && log::enabled(log::Level::info) && !records_on_screen;
 }
 
+/// Null if there is none.
+const SourceSpec* piped_source(const JobPlan& plan) {
+    const auto found = std::ranges::find_if(plan.spec.sources, [](const SourceSpec& source) {
+        std::error_code absent;
+        return fs::is_fifo(source.uri, absent) || fs::is_socket(source.uri, absent);
+    });
+    return found != plan.spec.sources.end() ? &*found : nullptr;
+}
+
 class Supervisor : Immovable {
 public:
     Supervisor(const JobPlan& plan, const SupervisorOptions& options)
-        : plan_(plan), options_(options), sinks_(make_sinks(plan.spec).records),
+        : plan_(plan), options_(options), claim_(plan.spec, plan.options.earlier),
+          resumption_(plan, claim_), sinks_(make_sinks(plan.spec).records),
           progress_(wants_progress_bar(plan)),
-          recovery_(VersionHistory(debug_mode() ? fs::path() : versions_folder(), plan)),
+          recovery_(VersionHistory(debug_mode() ? fs::path() : versions_folder(), plan),
+                    plan.has_live_source()),
           board_(plan, sinks_, [this](auto source) { order({Order::Kind::look, source}); }),
           notifier_(board_), signals_([this](int signal) { on_signal(signal); }) {}
 
@@ -92,9 +104,10 @@ public:
 private:
     std::variant<Ended, Death> run_worker() {
         Assignment assignment{.endpoints = plan_.endpoints,
-                              .cursors = cursors_,
+                              .starts = resumption_.starts(),
                               .history = recovery_.versions(),
                               .blamed = recovery_.blamed(),
+                              .fell_back = recovery_.fell_back(),
                               .expects_numpy = plan_.expects_numpy};
         for (const auto& [file, version] : plan_.piped) assignment.piped[file] = *version.bytes;
         const auto worker = std::make_shared<WorkerProcess>(options_.arguments, assignment);
@@ -113,7 +126,7 @@ private:
     };
 
     std::variant<Ended, Death> attend(WorkerProcess& worker) {
-        const bool is_restart = !cursors_.empty();
+        const bool is_restart = resumption_.has_begun();
         const auto timeout = options_.worker.hang_timeout.value_or(debug_mode() ? 0 : 1);
         auto& channel = worker.channel();
         Visit visit;
@@ -153,6 +166,7 @@ private:
     bool take(ToSupervisor message, Visit& visit, WorkerProcess& worker) {
         try {
             std::visit(Overloaded{[&](const FrameResult& result) { write(result); },
+                                  [&](Checkpoint& taken) { resumption_.note(std::move(taken)); },
                                   [&](const Started& started) {
                                       visit.started = true;
                                       start(started);
@@ -182,7 +196,12 @@ private:
                               },
                               [&](const Running& running) {
                                   if (!visit.fault) recovery_.note(running);
+                                  resumption_.note(running);
                                   board_.note(running);
+                              },
+                              [&](const Refused& refused) {
+                                  recovery_.note(refused);
+                                  board_.note(refused);
                               },
                               [&](const Fault& fault) {
                                   if (visit.fault) return;
@@ -198,30 +217,37 @@ private:
 
     void start(const Started& started) {
         board_.note(started);
-        if (cursors_.empty()) start_outputs(started);
+        if (!resumption_.has_begun()) start_outputs(started);
         notifier_.note_start();
     }
 
     void start_outputs(const Started& started) {
-        cursors_.resize(started.sources.size());
-        has_live_source_ = std::ranges::any_of(started.sources, &SourceSummary::live);
+        resumption_.begin();
         for (const auto& sink : sinks_) sink->start(started.sources);
         progress_.start(started.sources);
+        for (const auto& start : resumption_.starts()) {
+            if (start.after) progress_.leave_out(start.after->index + 1 - start.first_index);
+        }
     }
 
     void write(const FrameResult& result) {
+        notifier_.note_record();
+        if (!resumption_.note(result)) return;
         for (const auto& sink : sinks_) sink->write(result);
-        cursors_.at(result.source) = {result.index, result.time, result.place};
         progress_.write(result);
         board_.note(result);
         recovery_.note_record();
-        notifier_.note_record();
     }
 
     /// Empty to go on with a new worker.
     std::optional<Ended> recover_from(const Death& death) {
-        const auto [delay, goes_back] = recovery_.judge(death, has_live_source_);
+        const auto [delay, goes_back] = recovery_.judge(death);
         if (stopping_ || debug_mode()) return Ended{1, death.reason};
+        if (const auto* pipe = piped_source(plan_)) {
+            return Ended{1, formatted("{}; {} is a pipe, so what was read from it cannot be read "
+                                      "again",
+                                      death.reason, pipe->name)};
+        }
         if (!delay)
             return Ended{1, formatted("{}; giving up, as the run gets no further", death.reason)};
         const auto message = formatted(
@@ -231,6 +257,7 @@ private:
             *delay > 0ms ? formatted(" in {:.1f} s", static_cast<double>(delay->count()) / 1000)
                          : "");
         log::error("{}", message);
+        resumption_.note_death();
         board_.note_restart();
         notifier_.note_restart(message);
         if (goes_back) board_.note(Refused{message});
@@ -249,11 +276,24 @@ private:
             }
         }
         progress_.finish();
-        log_losses(board_.current());
-        if (end.status != 0) {
-            log::error("{}", end.message);
-            return progress_.frames() > 0 ? 1 : end.status;
+        const auto status = board_.current();
+        log_drops(status);
+        std::vector<std::string> failures;
+        if (end.status != 0) failures.push_back(end.message);
+        if (auto losses = describe_losses(status); !losses.empty()) failures.push_back(losses);
+        if (stopping_ && resumption_.is_catching_up() &&
+            plan_.endpoints.pictures == PictureUse::always) {
+            failures.emplace_back(
+                "stopped before a new worker had made up for the last one, so the "
+                "video may lack frames that have records; --resume completes it");
         }
+        if (resumption_.fell_back()) {
+            failures.emplace_back(
+                R"(an edit failed, so an earlier version made the records that )"
+                R"(have "fallback"; run the command again for one version's results)");
+        }
+        for (const auto& failure : failures) log::error("{}", failure);
+        if (!failures.empty()) return end.status == 2 && progress_.frames() == 0 ? 2 : 1;
         if (stopping_) log::info("stopped on request");
         if (!plan_.spec.outputs.empty()) log::info("results: {}", joined(output_names(plan_.spec)));
         return 0;
@@ -290,13 +330,13 @@ private:
 
     const JobPlan& plan_;
     const SupervisorOptions& options_;
+    OutputClaim claim_;
+    Resumption resumption_;
     std::vector<std::unique_ptr<Sink>> sinks_;
     Progress progress_;
     Recovery recovery_;
     StatusBoard board_;
     ServiceNotifier notifier_;
-    std::vector<std::optional<Cursor>> cursors_;
-    bool has_live_source_ = false;
 
     std::mutex mutex_;
     std::condition_variable stop_requested_;

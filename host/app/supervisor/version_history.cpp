@@ -1,7 +1,6 @@
 #include "app/supervisor/version_history.hpp"
 
 #include "core/error.hpp"
-#include "core/hash.hpp"
 #include "core/log.hpp"
 
 #include <nlohmann/json.hpp>
@@ -16,19 +15,6 @@ constexpr std::size_t max_good = 4;
 constexpr std::size_t max_blamed = 32;
 constexpr std::size_t max_pipelines = 256;
 constexpr std::size_t saves_between_clearing = 50;
-
-/// What else decides whether a version works: the same files may fault only on one device.
-std::string key_for(const JobPlan& plan) {
-    const bool is_shipped = plan.spec.file.parent_path() == plan.settings.layout.pipelines();
-    Hasher hasher;
-    hasher.add(is_shipped ? plan.options.pipeline
-                          : fs::absolute(plan.spec.file).lexically_normal().string());
-    hasher.add(plan.settings.device);
-    for (const auto& model : plan.options.overrides.models)
-        hasher.add(fs::absolute(model).native());
-    for (const auto& setting : plan.options.overrides.settings) hasher.add(setting);
-    return hasher.hex();
-}
 
 struct Contents {
     std::vector<Manifest> good;
@@ -52,7 +38,7 @@ std::optional<Contents> read_history(const fs::path& file) {
 } // namespace
 
 VersionHistory::VersionHistory(fs::path folder, const JobPlan& plan)
-    : folder_(std::move(folder)), file_(folder_ / (key_for(plan) + ".json")) {
+    : folder_(std::move(folder)), file_(folder_ / (plan.pipeline_hash() + ".json")) {
     if (folder_.empty() || !stamp_of(file_).exists()) return;
     if (auto contents = read_history(file_)) {
         good_ = std::move(contents->good);

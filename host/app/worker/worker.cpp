@@ -52,11 +52,12 @@ void prepare_for_numpy() {
 /// The supervisor writes the records, as one more Sink.
 class ChannelSink final : public Sink {
 public:
-    ChannelSink(Channel& channel, const std::atomic<bool>& behind)
-        : channel_(channel), behind_(behind) {}
+    ChannelSink(Channel& channel, const std::atomic<bool>& behind, bool& has_begun)
+        : channel_(channel), behind_(behind), has_begun_(has_begun) {}
 
     void start(std::span<const SourceSummary> sources) override {
         send(Started{{sources.begin(), sources.end()}});
+        has_begun_ = true;
     }
     void write(const FrameResult& result) override { send(result); }
     void finish() override {}
@@ -69,22 +70,32 @@ private:
 
     Channel& channel_;
     const std::atomic<bool>& behind_;
+    bool& has_begun_;
 };
 
 class Worker : Immovable {
 public:
     explicit Worker(int socket) : channel_(FileDescriptor(socket)) {
         control_.report = [this](const RunEvent& event) { channel_.send(encode(event)); };
+        control_.keep_checkpoint = [this](const Checkpoint& taken) {
+            channel_.send(encode(taken));
+        };
     }
 
     [[noreturn]] void run(const JobOptions& job, const WorkerOptions& options) {
         Ended end;
-        try {
-            run_assignment(job, options);
-        } catch (const std::exception&) {
-            std::tie(end.status, end.message) = describe_current_exception();
-        }
+        const auto attempt = [&](const auto& work) {
+            try {
+                work();
+            } catch (const std::exception&) {
+                if (end.status == 0)
+                    std::tie(end.status, end.message) = describe_current_exception();
+            }
+        };
+        attempt([&] { run_assignment(job, options); });
         end.interrupted = terminated;
+        // A run that never began must not have its exit handlers write empty results.
+        if (has_begun_) attempt([&] { job_->end_program(); });
         // First, since nothing that goes wrong from here on can change the results.
         channel_.send(encode(end));
         {
@@ -109,17 +120,18 @@ private:
     void run_assignment(const JobOptions& job, const WorkerOptions& options) {
         const auto settings = resolve_settings(job.host);
         device_.emplace(DeviceChoice::parse(settings.device), LibrarySearch(settings.sites));
-        const auto assignment = await_assignment();
+        auto assignment = await_assignment();
         listener_ = std::thread(&Worker::listen, this, options.before_reload);
         ticker_ = std::thread(&Worker::keep_watch, this);
         python::start_interpreter(settings);
         python::print_tracebacks_on_faults(traceback_signal);
 
-        JobSetup setup{.endpoints = assignment.endpoints,
-                       .reload = {options.watch, assignment.history, assignment.blamed},
-                       .saved = SavedFiles(versions_folder()),
-                       .hang_timeout = options.hang_timeout,
-                       .preloads_numpy = assignment.expects_numpy};
+        JobSetup setup{
+            .endpoints = assignment.endpoints,
+            .reload = {options.watch, assignment.history, assignment.blamed, assignment.fell_back},
+            .saved = SavedFiles(versions_folder()),
+            .hang_timeout = options.hang_timeout,
+            .preloads_numpy = assignment.expects_numpy};
         for (const auto& [file, text] : assignment.piped) setup.piped[file] = file_version(text);
         job_.emplace(job, std::move(setup), control_);
         loaded_ = true;
@@ -129,8 +141,8 @@ private:
                      .pictures;
         if (job.previews) sinks_.push_back(make_preview_sink(channel_));
         // Last, so that a frame with a record has been through every other output.
-        sinks_.push_back(std::make_unique<ChannelSink>(channel_, files_held_));
-        job_->run(sinks_, assignment.cursors);
+        sinks_.push_back(std::make_unique<ChannelSink>(channel_, files_held_, has_begun_));
+        job_->run(sinks_, std::move(assignment.starts));
     }
 
     void listen(const std::function<void()>& before_reload) {
@@ -170,6 +182,7 @@ private:
     std::mutex job_mutex_;
     std::atomic<bool> loaded_ = false;
     std::atomic<bool> files_held_ = false;
+    bool has_begun_ = false;
     std::vector<std::unique_ptr<Sink>> sinks_;
     std::thread listener_;
     std::thread ticker_;

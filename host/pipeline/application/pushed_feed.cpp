@@ -14,11 +14,13 @@ bool PushedFeed::push(const GivenPicture& picture, double time, OnResult on_resu
     if (closed_) return false;
     const auto now = Clock::now();
     if (pushed_ == 0) first_push_ = now;
+    const SourcePlace place{.time = time}; // 0 if the program gave no time.
     if (time == 0) time = std::chrono::duration<double>(now - first_push_).count();
     waiting_.push_back({.source = state_,
                         .index = pushed_++,
                         .time = time,
                         .image = pushed->image(),
+                        .place = place,
                         .pushed = pushed});
     unanswered_.push_back({pushed, std::move(on_result)});
     has_frames_.notify_one();

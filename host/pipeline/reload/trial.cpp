@@ -1,5 +1,6 @@
 #include "pipeline/reload/trial.hpp"
 
+#include "pipeline/application/pushed_picture.hpp"
 #include "pipeline/picture_copy.hpp"
 
 #include <algorithm>
@@ -9,8 +10,6 @@ namespace {
 
 Frame copy_of(const Frame& frame, Context& context, Lane& lane) {
     auto copy = frame;
-    // A source of its own, so that no recording on the copied state can serve a real frame.
-    copy.source = std::make_shared<SourceState>(*frame.source);
     copy.image = allocate_image(*context.resources.memory, frame.image.layout);
     copy.pushed.reset();
     copy_picture(lane.stream(), copy.image, frame.image);
@@ -26,10 +25,37 @@ bool is_unchanged(const std::string& stage, const Pipeline& candidate, const Pip
     return hash_in(candidate) == hash_in(running);
 }
 
+std::optional<std::string> error_in(const Batch& batch, const Pipeline& candidate,
+                                    const Pipeline& running) {
+    for (const auto& frame : batch.frames()) {
+        // A stage that may skip frames may skip this one too, unless it is what has changed.
+        if (frame.error &&
+            (frame.faulted || !is_unchanged(frame.error->stage, candidate, running))) {
+            return frame.error->message;
+        }
+    }
+    return std::nullopt;
+}
+
+/// An application must find in its own picture what the stages drew on the copy.
+void hand_back(const Frame& original, const Image& drawn_on, Lane& lane) {
+    copy_picture(lane.stream(), original.image, drawn_on);
+    original.pushed->end(lane.stream());
+    lane.stream()->record(lane.done());
+}
+
 } // namespace
 
-std::optional<std::string> run_trial(Pipeline& candidate, const Pipeline& running, std::size_t lane,
-                                     std::span<const Frame> frames, HangDetector& hangs) {
+bool better_frame_comes_soon(const Pipeline& candidate, const Frame& frame) {
+    // An application that has asked for a reload counts on its next frame having the new version.
+    if (frame.pushed) return false;
+    const auto period = candidate.gate_period();
+    const auto past = frame.index % period;
+    return past != 0 && static_cast<double>(period - past) <= frame.source->frame_rate;
+}
+
+Trial run_trial(Pipeline& candidate, const Pipeline& running, std::size_t lane,
+                std::span<const Frame> frames, HangDetector& hangs) {
     if (!candidate.batch_rules().allows(frames)) frames = frames.first(1);
     const HangDetector::Task task(
         hangs, [&](double timeouts) { return timeouts > frame_allowance(frames.size()); },
@@ -37,29 +63,28 @@ std::optional<std::string> run_trial(Pipeline& candidate, const Pipeline& runnin
 
     auto& own_lane = *candidate.lanes().at(lane);
     candidate.share_model_arrays(running);
-    Batch batch(candidate.context(), own_lane, {});
+    Trial trial{std::make_unique<Batch>(candidate.context(), own_lane, std::vector<Frame>())};
+    auto& batch = *trial.batch;
     batch.purpose = Batch::Purpose::trial;
-    std::optional<std::string> failure;
+    std::vector<Image> copies;
     try {
         for (const auto& frame : frames) {
             batch.frames().push_back(copy_of(frame, candidate.context(), own_lane));
+            copies.push_back(batch.frames().back().image);
         }
         candidate.copy_state(running, frames);
         candidate.submit(batch);
     } catch (const std::exception& error) {
-        failure = error.what();
+        trial.failure = error.what();
         Pipeline::abandon(batch);
     }
     candidate.wait(batch);
-    for (const auto& frame : batch.frames()) {
-        if (!failure && frame.faulted) failure = frame.error->message;
-        // A stage that may skip frames may skip this one too, unless it is what has changed.
-        if (!failure && frame.error && !is_unchanged(frame.error->stage, candidate, running)) {
-            failure = frame.error->message;
-        }
-        own_lane.forget_programs_for(*frame.source);
+    if (!trial.failure) trial.failure = error_in(batch, candidate, running);
+    for (std::size_t place = 0; place < frames.size() && !trial.failure; ++place) {
+        batch.frames()[place].pushed = frames[place].pushed;
+        if (frames[place].pushed) hand_back(frames[place], copies[place], own_lane);
     }
-    return failure;
+    return trial;
 }
 
 } // namespace kernhost

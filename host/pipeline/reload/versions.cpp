@@ -39,7 +39,7 @@ Versions::Versions(VersionLoader loader, const ReloadOptions& options, HangDetec
     : loader_(std::move(loader)), watch_(options.watch), blamed_(options.blamed), hangs_(hangs),
       report_(std::move(report)),
       watcher_(watch_ && environment_variable("KERNHOST_WATCH") != "poll"),
-      earlier_(loader_.restore(options.history)) {
+      earlier_(loader_.restore(options.history)), fell_back_(options.fell_back) {
     const auto snapshot =
         earlier_.empty() ? loader_.snapshot_of_disk({}) : loader_.snapshot_of(earlier_.back());
     if (!earlier_.empty()) earlier_.pop_back();
@@ -111,6 +111,7 @@ void Versions::attempt(bool forced) {
     }
     const bool blame_is_known = std::exchange(blame_is_known_, false) && !forced;
     if (!forced && manifest_of(disk) == manifest_of(files)) {
+        fell_back_ = false;
         report_(Refused{});
         return;
     }
@@ -196,13 +197,13 @@ void Versions::await_failed_version() {
     failed_version_lives_ = false;
 }
 
-void Versions::try_candidate(std::size_t lane, std::span<const Frame> frames) {
-    if (!has_candidate_) return;
+std::optional<InFlight> Versions::try_candidate(std::size_t lane, std::span<const Frame> frames) {
+    if (!has_candidate_) return std::nullopt;
     const std::scoped_lock turn(turns_);
     std::unique_lock lock(mutex_);
+    if (!candidate_ || better_frame_comes_soon(*candidate_, frames.front())) return std::nullopt;
     auto candidate = std::exchange(candidate_, nullptr);
     has_candidate_ = false;
-    if (!candidate) return;
     on_trial_ = true;
     const auto current = running_;
     lock.unlock();
@@ -216,17 +217,19 @@ void Versions::try_candidate(std::size_t lane, std::span<const Frame> frames) {
     });
 
     report_(Trying{manifest_of(loader_.own_files(candidate->snapshot()))});
-    if (const auto failure = run_trial(*candidate, *current, lane, frames, hangs_)) {
+    auto [batch, failure] = run_trial(*candidate, *current, lane, frames, hangs_);
+    if (failure) {
         report_(Trying{});
         refuse(*failure, candidate->snapshot(), "keeping");
-        return;
+        return std::nullopt;
     }
     if (current->version() != candidate->version()) {
         if (earlier_.size() == max_earlier_versions) earlier_.erase(earlier_.begin());
         earlier_.push_back(loader_.own_files(current->snapshot()));
     }
     log::info("reloaded: version {} runs now", short_name(*candidate));
-    run_from_now(std::exchange(candidate, nullptr), Running::Cause::reload);
+    run_from_now(candidate, Running::Cause::reload);
+    return InFlight{std::exchange(candidate, nullptr), lane, std::move(batch)};
 }
 
 bool Versions::can_leave(const Pipeline& failed) const {
@@ -271,6 +274,7 @@ void Versions::run_from_now(std::shared_ptr<Pipeline> next, Running::Cause cause
     if (running_) retired_.push_back(std::move(running_));
     running_ = std::move(next);
     has_earlier_ = !earlier_.empty();
+    if (cause != Running::Cause::start) fell_back_ = cause == Running::Cause::rollback;
     if (cause == Running::Cause::reload) failed_files_.clear();
     if (cause == Running::Cause::rollback) failed_version_lives_ = true;
     watcher_.wake();

@@ -15,6 +15,16 @@ struct ReloadOptions {
     /// Good versions, oldest first. If there are any, the last runs, rather than the disk's.
     std::vector<Manifest> history;
     std::vector<Blame> blamed;
+    /// The last of `history` runs in place of a version that failed.
+    bool fell_back = false;
+};
+
+/// A batch whose work is queued, on its way to be finished.
+struct InFlight {
+    /// First, so that it outlives the batch on its lane.
+    std::shared_ptr<Pipeline> pipeline;
+    std::size_t lane = 0;
+    std::unique_ptr<Batch> batch;
 };
 
 /// The running version of a pipeline, the one that waits to follow it, and those to go back to.
@@ -49,11 +59,15 @@ public:
     /// From any thread: whether `failed` has been replaced already, or a rollback can replace it.
     [[nodiscard]] bool can_leave(const Pipeline& failed) const;
 
+    /// From any thread: whether the running version stands in for a later one that failed.
+    [[nodiscard]] bool fell_back() const { return fell_back_; }
+
     // These three are for the thread that submits frames.
 
-    /// If a version is waiting, tries it on copies of `frames` on that idle lane, and lets it run
-    /// if it passes. Throws only when the device has faulted.
-    void try_candidate(std::size_t lane, std::span<const Frame> frames);
+    /// If a version is waiting, tries it on `frames`, or on the first of them, on that idle lane.
+    /// If it passes, it runs from now on, and the trial's batch is those frames' result. Throws
+    /// only when the device has faulted.
+    std::optional<InFlight> try_candidate(std::size_t lane, std::span<const Frame> frames);
     /// Goes back one version because of `reason`. False if there is none to go back to.
     bool roll_back(const std::string& reason);
     /// After a rollback, waits a while for the failed version to be freed: it may have failed by
@@ -102,6 +116,7 @@ private:
     std::map<fs::path, FileStamp> failed_files_;
 
     std::atomic<bool> has_candidate_ = false;
+    std::atomic<bool> fell_back_;
     std::atomic<bool> forced_ = false;
     std::atomic<bool> failed_version_lives_ = false;
     /// The supervisor has already said why the disk's version is not the one that starts.

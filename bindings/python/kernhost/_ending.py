@@ -1,0 +1,103 @@
+"""The threads and exit handlers that a version's scripts leave behind.
+
+The interpreter is never finalised, so nothing else would wait for the first or call the second.
+`threading` is slow to import, and is used only if something has imported it already.
+"""
+
+from __future__ import annotations
+
+import atexit
+import sys
+from collections.abc import Callable
+from functools import partial
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from ._errors import describe
+
+if TYPE_CHECKING:
+    from threading import Thread
+
+_SECONDS_BEFORE_SAYING_SO = 2
+
+
+def _warn(message: str) -> None:
+    print(f"kernhost: warning: {message}", file=sys.stderr)
+
+
+def make_new_threads_ordinary() -> None:
+    """A thread is a daemon if its starter is, and Python takes the host's threads for daemons."""
+    if threading := sys.modules.get("threading"):
+        threading.current_thread()._daemonic = False
+
+
+def _unfinished_threads() -> set[Thread]:
+    """Those that Python would wait for before it exits."""
+    if not (threading := sys.modules.get("threading")):
+        return set()
+    of_the_host = (threading._MainThread, threading._DummyThread)
+    return {
+        thread
+        for thread in threading.enumerate()
+        if not thread.daemon and not isinstance(thread, of_the_host)
+    }
+
+
+def _name_unfinished_threads() -> None:
+    for thread in _unfinished_threads():
+        _warn(
+            f"waiting for a script's thread, '{thread.name}', to finish. Press Ctrl-C twice to "
+            "give it up, or start it with daemon=True if it need not finish"
+        )
+
+
+def _wait_for_threads() -> None:
+    if not (threading := sys.modules.get("threading")):
+        return
+    reminder = threading.Timer(_SECONDS_BEFORE_SAYING_SO, _name_unfinished_threads)
+    reminder.daemon = True
+    reminder.start()
+    threading._shutdown()  # This also tells the threads of a pool to end once it has no work.
+    reminder.cancel()
+
+
+class Ending:
+    """One version's part in that."""
+
+    def __init__(self) -> None:
+        self._handlers: list[partial[object]] = []
+        self._earlier_threads = _unfinished_threads()
+        # What the scripts get for `import atexit`, so that handlers end with their version.
+        self.atexit = ModuleType("atexit")
+        vars(self.atexit).update(register=self._register, unregister=self._unregister)
+
+    def _register(self, function: Callable[..., object], /, *args: Any, **kwargs: Any) -> object:
+        self._handlers.append(partial(function, *args, **kwargs))
+        return function
+
+    def _unregister(self, function: Callable[..., object], /) -> None:
+        self._handlers = [each for each in self._handlers if each.func != function]
+
+    def has_threads(self) -> bool:
+        """Whether a thread that began in this version's time may still need its globals."""
+        return bool(_unfinished_threads() - self._earlier_threads)
+
+    def _call_handlers(self) -> list[BaseException]:
+        errors = []
+        while self._handlers:
+            try:
+                self._handlers.pop()()
+            except (Exception, SystemExit) as error:
+                errors.append(error)
+        return errors
+
+    def end_version(self) -> None:
+        for error in self._call_handlers():
+            _warn(f"an exit handler failed: {describe(error).decode(errors='replace')}")
+
+    def end_program(self) -> None:
+        _wait_for_threads()
+        errors = self._call_handlers()
+        atexit._run_exitfuncs()  # Those of libraries, such as the one that flushes `logging`.
+        if errors:
+            raise errors[0]

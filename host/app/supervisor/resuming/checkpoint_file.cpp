@@ -1,0 +1,108 @@
+#include "app/supervisor/resuming/checkpoint_file.hpp"
+
+#include "core/cache_folder.hpp"
+#include "core/hash.hpp"
+#include "core/text.hpp"
+#include "media/source_files.hpp"
+#include "outputs/target.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+namespace kernhost {
+namespace {
+
+constexpr std::size_t most_files = 1024;
+constexpr std::uintmax_t most_bytes = std::uintmax_t{1} << 30;
+
+/// A file is the same output under any spelling. A stream or a server may be many runs' output at
+/// once, so there the command and the sources tell them apart.
+std::string output_hash(const std::string& output, const JobPlan& plan) {
+    const Target target(output);
+    std::error_code absent;
+    if (target.scheme().empty() && target.location() != "-" &&
+        !fs::is_other(target.location(), absent)) {
+        const auto path = fs::weakly_canonical(fs::absolute(target.location()), absent);
+        return content_hash((path / "").native());
+    }
+    Hasher hasher;
+    hasher.add(target.name()).add(command_hash(plan)).add(fs::current_path(absent).native());
+    for (const auto& source : plan.spec.sources) hasher.add(source.name);
+    return hasher.hex();
+}
+
+void clear_out(const fs::path& folder) {
+    std::error_code ignored;
+    std::multimap<fs::file_time_type, fs::directory_entry, std::greater<>> newest_first;
+    for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+        newest_first.emplace(entry.last_write_time(ignored), entry);
+    }
+    std::size_t files = 0;
+    std::uintmax_t bytes = 0;
+    for (const auto& [time, entry] : newest_first) {
+        if (++files > most_files || bytes > most_bytes) fs::remove(entry, ignored);
+        bytes += stamp_of(entry).size;
+    }
+}
+
+} // namespace
+
+std::string command_hash(const JobPlan& plan) {
+    Hasher hasher;
+    hasher.add(KERNHOST_VERSION)
+        .add(plan.pipeline_hash())
+        .add(plan.options.feed.loop ? "loop" : "");
+    for (const auto& [file, version] : plan.piped) hasher.add(version.hash);
+    return hasher.hex();
+}
+
+std::string contents_hash(const SourceSpec& source) {
+    Hasher hasher;
+    std::error_code absent;
+    for (const auto& file : source_files(source.uri)) {
+        if (!fs::is_regular_file(file, absent)) continue;
+        const auto time = fs::last_write_time(file, absent).time_since_epoch().count();
+        hasher.add(formatted("{} {} {}", file.string(), fs::file_size(file, absent), time));
+    }
+    return hasher.hex();
+}
+
+CheckpointFile::CheckpointFile(const JobPlan& plan) : folder_(cache_folder() / "checkpoints") {
+    std::set<std::string> outputs;
+    for (const auto& output : plan.spec.outputs) outputs.insert(output_hash(output, plan));
+    Hasher key;
+    for (const auto& output : outputs) {
+        key.add(output);
+        owners_.push_back(folder_ / (output + ".output"));
+    }
+    file_ = folder_ / (key.hex() + ".checkpoint");
+}
+
+std::optional<SavedRun> CheckpointFile::read() const {
+    const auto names_this = [&](const fs::path& owner) {
+        return stamp_of(owner).exists() && read_file(owner) == file_.filename();
+    };
+    if (!stamp_of(file_).exists() || !std::ranges::all_of(owners_, names_this)) return std::nullopt;
+    return decode_saved_run(read_file(file_), file_);
+}
+
+void CheckpointFile::disown_outputs() const {
+    std::error_code absent;
+    fs::remove(file_, absent);
+    for (const auto& owner : owners_) fs::remove(owner, absent);
+}
+
+void CheckpointFile::begin() const {
+    mkdir(folder_.c_str(), S_IRWXU);
+    clear_out(folder_);
+    for (const auto& owner : owners_) write_file_atomically(owner, file_.filename().native());
+}
+
+std::size_t CheckpointFile::write(const SavedRun& run) const {
+    const auto bytes = encode_saved_run(run);
+    write_file_atomically(file_, bytes);
+    return bytes.size();
+}
+
+} // namespace kernhost

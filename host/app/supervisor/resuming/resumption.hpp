@@ -1,0 +1,61 @@
+#pragma once
+
+#include "app/supervisor/resuming/checkpoint_file.hpp"
+
+#include <condition_variable>
+#include <thread>
+
+namespace kernhost {
+
+/// Follows how far each source has got, and says where the next worker begins: after a crash in
+/// this run, or after an earlier run that this one resumes or appends to. A thread of its own
+/// keeps that on disk.
+///
+/// A file goes on from its checkpoint, so some frames that have records are run again. A live
+/// source goes on after its last record, with the state of its checkpoint.
+class Resumption : Immovable {
+public:
+    /// Throws InputError if --resume would mix the results of two different runs.
+    Resumption(const JobPlan& plan, const OutputClaim& claim);
+
+    [[nodiscard]] std::vector<SourceStart> starts() const;
+    /// Whether a worker of this run has started the outputs.
+    [[nodiscard]] bool has_begun() const { return writer_.joinable(); }
+    /// Whether a worker has died, and no later one has reached a file's last record. The pictures
+    /// and video may then lack frames that have records.
+    [[nodiscard]] bool is_catching_up() const { return !behind_.empty(); }
+    /// See SavedRun::fell_back.
+    [[nodiscard]] bool fell_back() const { return run_.fell_back; }
+
+    /// Call it just before the outputs start.
+    void begin();
+    void note(const Running& running);
+    /// Returns false for a frame that was run again, and whose record this run has already written.
+    bool note(const FrameResult& result);
+    void note_death();
+    void note(Checkpoint checkpoint);
+
+private:
+    void resume_files(SavedRun& earlier, const OutputClaim& claim);
+    void refuse_if_changed(const SavedRun& earlier) const;
+    void take_live_state(SavedRun& earlier);
+    void keep_on_disk(const std::stop_token& stop);
+
+    const JobPlan& plan_;
+    CheckpointFile file_;
+    /// By source, as are the next two. A live source's follows its records.
+    std::vector<SourceStart> starts_;
+    std::vector<bool> live_;
+    std::vector<std::int64_t> first_new_index_;
+    /// The sources that are catching up.
+    std::set<std::size_t> behind_;
+
+    /// Held to change `run_`, and by the writing thread to read it.
+    std::mutex mutex_;
+    std::condition_variable_any changed_;
+    SavedRun run_;
+    bool is_unsaved_ = true;
+    std::jthread writer_;
+};
+
+} // namespace kernhost
