@@ -1,5 +1,6 @@
 #include "bindings/scope.hpp"
 
+#include "bindings/python_activity.hpp"
 #include "core/error.hpp"
 #include "device/open_device.hpp"
 
@@ -16,9 +17,14 @@ Process& process() {
 }
 
 Scope::Scope(const PipelineParts* parts, Batch* batch)
-    : parts_(parts), batch_(batch), outer_(std::exchange(innermost, this)) {}
+    : parts_(parts), batch_(batch), outer_(std::exchange(innermost, this)) {
+    count_script_run();
+}
 
-Scope::~Scope() { innermost = outer_; }
+Scope::~Scope() {
+    innermost = outer_;
+    count_script_run();
+}
 
 const PipelineParts* Scope::parts() { return innermost != nullptr ? innermost->parts_ : nullptr; }
 

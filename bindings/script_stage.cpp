@@ -1,5 +1,6 @@
 #include "bindings/script_stage.hpp"
 
+#include "bindings/replay_account.hpp"
 #include "bindings/script_objects.hpp"
 #include "core/error.hpp"
 
@@ -22,12 +23,17 @@ std::string describe(const py::error_already_set& error) {
 
 class ScriptStage final : public Stage {
 public:
-    ScriptStage(const PipelineParts& parts, const py::object& loaded)
+    /// `stages` is the version's dict of all its script stages.
+    ScriptStage(const PipelineParts& parts, const std::string& name, const py::object& loaded,
+                const py::object& stages)
         : parts_(parts), static_(loaded.attr("static").cast<bool>()),
-          run_(share(loaded.attr("run"))),
+          account_(std::make_shared<ReplayAccount>(name)), run_(share(loaded.attr("run"))),
+          record_(share(loaded.attr("record"))), stages_(share(stages)),
           meta_json_(share(py::module_::import("kernhost._meta").attr("to_json"))) {}
 
-    [[nodiscard]] bool is_static() const override { return static_; }
+    [[nodiscard]] bool is_static() const override {
+        return static_ && account_->is_worth_recording();
+    }
 
     void run(Batch& batch) override {
         const py::gil_scoped_acquire gil;
@@ -36,7 +42,11 @@ public:
         const std::unique_ptr<BatchHandle, void (*)(BatchHandle*)> expiry(
             handle.get(), [](BatchHandle* ended) { ended->batch = nullptr; });
         try {
-            (*run_)(handle);
+            if (auto* recording = batch.recording(); recording == nullptr) {
+                (*run_)(handle);
+            } else if (const auto premises = (*record_)(handle, *stages_); !premises.is_none()) {
+                recording->premises.push_back(account_->premise_from(premises));
+            }
             if (handle->touched_meta) write_meta(batch);
         } catch (const py::error_already_set& error) {
             throw_described(error);
@@ -55,7 +65,10 @@ private:
 
     const PipelineParts& parts_;
     bool static_;
+    std::shared_ptr<ReplayAccount> account_;
     std::shared_ptr<py::object> run_;
+    std::shared_ptr<py::object> record_;
+    std::shared_ptr<py::object> stages_;
     std::shared_ptr<py::object> meta_json_;
 };
 
@@ -106,9 +119,10 @@ std::unique_ptr<Stage> PythonScriptLoader::load(const ScriptSpec& script) {
     try {
         const auto stage =
             given_stage_ ? *given_stage_ : version_->attr("import_stage")(path_text(script.file));
-        return std::make_unique<ScriptStage>(
-            parts_, version_->attr("bind")(stage, path_text(script.name), path_text(script.origin),
-                                           to_python(script.params), by_source));
+        const auto bound =
+            version_->attr("bind")(stage, path_text(script.name), path_text(script.origin),
+                                   to_python(script.params), by_source);
+        return std::make_unique<ScriptStage>(parts_, script.name, bound, version_->attr("stages"));
     } catch (const py::error_already_set& error) {
         throw InputError("{}", describe(error));
     }

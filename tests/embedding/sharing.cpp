@@ -2,6 +2,28 @@
 
 namespace {
 
+CASE(a_call_changes_what_a_static_stage_reads) {
+    kh::Pipeline pipeline(write("use.py", R"(
+level, levels = 1, [10]
+@kh.stage(static=True)
+def use(frame):
+    frame.report("sum", [level + sum(levels)])
+def set_level(value):
+    global level
+    level = value
+def add_level(value):
+    levels.append(value)
+)"));
+    const auto check_every_lane = [&](const char* words) {
+        for (int frame = 0; frame < 6; ++frame) CHECK_HAS(record_of(pipeline), words);
+    };
+    check_every_lane(R"("sum":11)");
+    pipeline.call("use.set_level", "[2]");
+    check_every_lane(R"("sum":12)");
+    pipeline.call("use.add_level", "[20]");
+    check_every_lane(R"("sum":32)");
+}
+
 CASE(scripts_read_and_write_lent_arrays) {
     std::array<float, 6> table{1, 2, 3, 4, 5, 6};
     const std::array<float, 6> other{10, 20, 30, 40, 50, 60};

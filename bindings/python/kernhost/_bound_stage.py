@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from string import digits
+from typing import TYPE_CHECKING, Any
 
 import _kernhost
 from _kernhost import BatchHandle, InputError
@@ -14,6 +15,9 @@ from ._frame import Batch, Frame
 from ._params import Given, Params
 from ._stage import Stage
 from ._state import State
+
+if TYPE_CHECKING:
+    from ._replay.watch import Premises, Watch
 
 # Makes a data file part of the version, and says where that version's contents are.
 PlaceOfData = Callable[[Path], str]
@@ -40,6 +44,11 @@ class _Variant:
             call = partial(self._setup, **self._arguments, **extra)
             self._results[pixel_format] = _kernhost.call_outside_stage(call)
         return self._results.get(pixel_format)
+
+    @property
+    def values(self) -> tuple[object, ...]:
+        """All that the stage may get from this."""
+        return self.params, self._results
 
     @property
     def formats(self) -> list[str]:
@@ -87,6 +96,9 @@ class BoundStage:
         place_of: PlaceOfData,
     ) -> None:
         self.static = stage.static
+        # False once a recording has shown that a second call would do something else.
+        self.is_repeatable = True
+        self._watch: Watch | None = None
         self.states: defaultdict[int, State] = defaultdict(State)
         self._stage, self._params, self._given, self._place_of = stage, params, given, place_of
         self._setup = _find_setup(stage, params)
@@ -129,19 +141,56 @@ class BoundStage:
         return variant
 
     def state_of(self, handle: BatchHandle, frame: int) -> State:
-        return self.states[handle.source_number(frame)]
+        return self._lend("frame.state", self.states[handle.source_number(frame)])
 
     def setup_for(self, handle: BatchHandle, frame: int) -> Any:
         variant = self._variant_for(handle, frame)
-        return variant.result(handle.image(frame).format if variant.depends_on_format else None)
+        pixel_format = handle.image(frame).format if variant.depends_on_format else None
+        return self._lend("frame.setup", variant.result(pixel_format))
+
+    def _lend[Value](self, name: str, value: Value) -> Value:
+        if self._watch:
+            self._watch.add_value(name, value)
+        return value
+
+    def record(self, handle: BatchHandle, stages: Mapping[str, "BoundStage"]) -> "Premises | None":
+        """Runs the stage for a recording, and says what that rests on. `stages` has them all."""
+        if self._is_shipped():
+            # They are known to be pure, and watching them would slow every start.
+            self.run(handle)
+            return None
+        from ._replay.watch import Watch
+
+        watch = self._watch = Watch()
+        try:
+            self.run(handle)
+        finally:
+            self._watch = None
+        others = [each for each in stages.values() if each is not self and not each._is_shipped()]
+        package = self.script_globals["__name__"].partition(".")[0]
+        premises = watch.premises([each._values() for each in others], package.rstrip(digits))
+        self.is_repeatable &= premises.flaw is None
+        return premises
+
+    def _is_shipped(self) -> bool:
+        file = Path(self.script_globals.get("__file__", ""))
+        return file.parent == Path(_kernhost.shipped_scripts())
+
+    def _values(self) -> tuple[object, ...]:
+        return self._stage.function, *(variant.values for variant in self._variants.values())
+
+    def _call(self, frame: Frame | Batch, params: dict[str, Any]) -> None:
+        if self._watch:
+            self._watch.call(self._stage.function, frame, params)
+        else:
+            self._stage.function(frame, **params)
 
     def run(self, handle: BatchHandle) -> None:
-        function = self._stage.function
         if not self._stage.batch:
             for frame in range(handle.size()):
-                function(Frame(handle, frame, self), **self._variant_for(handle, frame).params)
+                self._call(Frame(handle, frame, self), self._variant_for(handle, frame).params)
             return
         variant, *others = {self._variant_for(handle, frame) for frame in range(handle.size())}
         if others:
             raise InputError("sources with different params cannot share a batch")
-        function(Batch(handle, None, self), **variant.params)
+        self._call(Batch(handle, None, self), variant.params)

@@ -36,8 +36,8 @@ def stage(
     Its first parameter is the `kh.Frame`, or with `batch=True` a `kh.Batch`. The others are its
     params, which the pipeline file sets and their annotations check.
 
-    `static=True` promises that its launches depend only on shapes, formats and params. The host
-    then calls it once to record them, and replays them for later frames without Python.
+    With `static=True`, the host calls it once to record its launches, and replays them for later
+    frames without Python. It records them again when something that the function read changes.
     """
     if function is None:
         return functools.partial(Stage, static=static, batch=batch)

@@ -157,7 +157,8 @@ class Runner:
     for a pipeline file, by "STAGE.PARAM". `models` replaces model files by name.
 
     If any stage is static, a second copy of the stages runs without recording, and `run` raises
-    AssertionError when replay gives another result. `check_replay=False` turns that off.
+    AssertionError when replay gives another result. `check_replay=False` turns that off, and
+    so does a stage that reads the clock or changes what it reads, since its copies must differ.
     """
 
     def __init__(
@@ -238,10 +239,16 @@ class Runner:
             self._next_index[name] = places[-1][1] + 1
 
         results = self._replayed.run(images, places, stacked)
+        if self._direct and not self._is_repeatable():
+            self._direct = None
         if self._direct:
             for pair in zip(results, self._direct.run(images, places, stacked), strict=True):
                 self._compare(*pair)
         return results
+
+    def _is_repeatable(self) -> bool:
+        version = self._replayed.rig.version()
+        return not version or all(stage.is_repeatable for stage in version.stages.values())
 
     @staticmethod
     def _compare(replayed: Result, direct: Result) -> None:
@@ -249,9 +256,8 @@ class Runner:
             if where := _first_difference(getattr(replayed, part), getattr(direct, part), part):
                 raise AssertionError(
                     f"on frame {direct.record['frame']}, replay and direct execution differ in "
-                    f"{where}. A static stage's launches must depend only on shapes, formats and "
-                    "params: look for a Python value that changes between frames, or for memory "
-                    "that is read before it is written"
+                    f"{where}. Look for memory that is read before it is written, or for a value "
+                    "that changes inside a compiled library"
                 )
 
 

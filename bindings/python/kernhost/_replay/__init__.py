@@ -1,0 +1,1 @@
+"""Notices what a static stage's recording depends on, beyond its frames."""
