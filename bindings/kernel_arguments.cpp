@@ -13,6 +13,13 @@ namespace {
 
 constexpr std::string_view image_type = "kh::Image";
 
+/// 4 for `float4*`, and 1 for a pointer to anything but vectors.
+std::int64_t vector_length(const Parameter& parameter) {
+    const auto& type = parameter.type;
+    const char digit = parameter.dtype && type.ends_with('*') ? type[type.size() - 2] : '1';
+    return digit >= '2' && digit <= '4' ? digit - '0' : 1;
+}
+
 /// Writes one value into the arguments.
 class Packer {
 public:
@@ -144,6 +151,7 @@ private:
         if (!accepts_elements(parameter_, array.view.dtype)) {
             refuse(formatted("the array holds {}", array.view.dtype.name()));
         }
+        if (const auto problem = layout_problem(parameter_, array.view)) refuse(*problem);
         if (array.read_only && !parameter_.points_to_const) {
             refuse("the array is read-only; declare it const");
         }
@@ -204,6 +212,26 @@ bool accepts_elements(const Parameter& parameter, DType given) {
     // Plain char stands for bytes, and its sign differs between processors.
     if (parameter.type == "char*" || parameter.type == "const char*") return given.size == 1;
     return given.kind == 'c' && *parameter.dtype == DType{'f', given.size / 2};
+}
+
+std::optional<std::string> layout_problem(const Parameter& parameter, const Array& view) {
+    const auto& shape = view.shape;
+    if (shape.empty()) return std::nullopt;
+    // A last axis of one value, or of one of the parameter's vectors, is one item of the row, which
+    // is then the axis before. That does not hold for a picture's plane that is so narrow.
+    const bool may_be_plane = shape.size() == 2 && view.dtype == dtypes::uint8;
+    const bool is_item = shape.back() == 1 || (parameter.dtype == view.dtype &&
+                                               shape.back() == vector_length(parameter));
+    const std::size_t row_axes = is_item && !may_be_plane && shape.size() > 1 ? 2 : 1;
+    auto dense = static_cast<std::int64_t>(view.dtype.size);
+    for (auto axis = shape.size(); axis-- > shape.size() - row_axes; dense *= shape[axis]) {
+        if (shape[axis] <= 1 || view.strides[axis] == dense || view.count() == 0) continue;
+        return formatted("the array is a view whose items along axis {} are {} bytes apart instead "
+                         "of {}, and the kernel gets only its address; pass view.copy() (in torch, "
+                         "view.contiguous()), or pass the whole array and index it in the kernel",
+                         axis, view.strides[axis], dense);
+    }
+    return std::nullopt;
 }
 
 std::string argument_problem(const KernelSignature& signature, std::size_t position,

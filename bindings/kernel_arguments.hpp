@@ -23,6 +23,10 @@ void pack_argument(const std::shared_ptr<Context>& context, const KernelSignatur
 /// Whether an array of `given` suits a pointer parameter.
 bool accepts_elements(const Parameter& parameter, DType given);
 
+/// Says what is wrong if a kernel, which gets only an address, would misread the view. Rows may
+/// be any distance apart, since kernels take a pitch.
+std::optional<std::string> layout_problem(const Parameter& parameter, const Array& view);
+
 /// As in "brighten(): parameter 2 'amount' is int, but PROBLEM".
 std::string argument_problem(const KernelSignature& signature, std::size_t position,
                              std::string_view problem);

@@ -2,6 +2,7 @@
 
 #include "bindings/conversions.hpp"
 #include "bindings/driver/pointers.hpp"
+#include "bindings/held_by.hpp"
 
 #include <complex>
 #include <cstring>
@@ -95,6 +96,12 @@ private:
         if (parameter_.kind == Parameter::Kind::pointer && pointer->elements &&
             is_suspicious(parameter_, *pointer->elements)) {
             warn(formatted("the array holds {}", pointer->elements->name()));
+        }
+        // PyCUDA passes the address of any GPUArray, and its own loops walk views through a void*.
+        if (const auto* own = held_by<ScriptArray>(value); own != nullptr && parameter_.dtype) {
+            if (const auto problem = layout_problem(parameter_, own->view)) {
+                throw py::type_error(mismatch(*problem));
+            }
         }
         store(&pointer->address);
         if (!pointer->buffer) return true;

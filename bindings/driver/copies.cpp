@@ -1,5 +1,6 @@
 #include "bindings/conversions.hpp"
 #include "bindings/driver/pointers.hpp"
+#include "bindings/held_by.hpp"
 #include "bindings/submission.hpp"
 
 namespace kernhost::python::driver {
@@ -9,6 +10,18 @@ std::size_t to_size(const py::handle& value, std::string_view routine) {
     const auto size = to_integer(value);
     if (size < 0) fail(status::invalid_value, routine, formatted("a size cannot be {}", size));
     return size;
+}
+
+/// Whether it is a kh.Array such as `boxes[:, 0]`, in which no element follows another.
+bool is_scattered(const py::handle& memory) {
+    const auto* array = held_by<ScriptArray>(memory);
+    if (array == nullptr || array->view.count() <= 1) return false;
+    const auto& view = array->view;
+    for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+        if (view.shape[axis] > 1 && std::cmp_equal(view.strides[axis], view.dtype.size))
+            return false;
+    }
+    return true;
 }
 
 /// One end of a copy, or the target of a fill.
@@ -21,6 +34,7 @@ public:
         const py::object memory = description[0];
         if (!description[1].cast<bool>()) {
             pointer_ = required_pointer(session, memory);
+            is_scattered_ = is_scattered(memory);
             return;
         }
         forbid_while_recording("copy to or from the host");
@@ -58,6 +72,9 @@ private:
             __builtin_add_overflow(end, offset_ + row_bytes, &end)) {
             refuse("cannot be that large");
         }
+        if (is_scattered_ && pointer_.elements && row_bytes > pointer_.elements->size) {
+            refuse("is a view with gaps; use its copy(), or assign to it with view[...] = values");
+        }
         if (pointer_.read_only && access_ == Access::write) refuse("is read-only");
         if (pointer_.room && end > *pointer_.room) {
             refuse(formatted("has {} bytes, but {} are needed", *pointer_.room, end));
@@ -80,6 +97,7 @@ private:
     std::size_t pitch_;
     std::optional<HostBytes> host_;
     DevicePointer pointer_;
+    bool is_scattered_ = false;
 };
 
 /// With no `width`, the host's end gives it.
