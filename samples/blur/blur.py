@@ -1,4 +1,8 @@
-"""Blurs every detection of one class in the picture."""
+"""Blurs every detection of one class in the picture.
+
+Wherever it cannot know that it has them all, it blurs the whole picture. Keep this stage outside
+any `every:` or `when:` group, since a stage that is skipped hides nothing.
+"""
 
 import kernhost as kh
 
@@ -6,10 +10,11 @@ kernels = kh.SourceModule(r"""
 #include <kernhost/image.cuh>
 
 __global__ void blur(kh::Image sharp, kh::Image out, const float4* boxes, const int* class_ids,
-                     const int* count, int wanted, int radius) {
+                     const int* count, int capacity, int wanted, int radius) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
-    bool inside = false;
-    for (int row = 0; row < *count; ++row) {
+    // With no detections, or with no room for more, someone may be anywhere.
+    bool inside = !count || *count >= capacity;
+    for (int row = 0; !inside && row < *count; ++row) {
         float4 b = boxes[row];
         inside |= class_ids[row] == wanted && x + 1 > b.x && x < b.z && y + 1 > b.y && y < b.w;
     }
@@ -27,16 +32,26 @@ __global__ void blur(kh::Image sharp, kh::Image out, const float4* boxes, const 
 """)
 
 
-@kh.stage(static=True)
-def blur(frame: kh.Frame, label: str = "person", radius: int = 10) -> None:
-    found = frame.detections
-    if found is None:
-        return
+def setup(radius: int) -> None:
+    if radius < 1:
+        raise kh.InputError(f"the param 'radius' must be at least 1, not {radius}")
+
+
+def class_of(found: kh.Detections, label: str) -> int:
+    if "track_id" in found.columns:
+        raise kh.InputError("put blur before track, which leaves out whoever has just appeared")
     labels = found.labels or ()
     if label not in labels:
         raise kh.InputError(f"the model has no class '{label}', only {', '.join(labels)}")
+    return labels.index(label)
+
+
+@kh.stage(static=True)
+def blur(frame: kh.Frame, label: str = "person", radius: int = 10) -> None:
+    where: tuple[object, ...] = None, None, None, 0, 0  # The detector was skipped, or it failed.
+    if (found := frame.detections) is not None:
+        where = found.boxes, found.class_ids, found.count, found.capacity, class_of(found, label)
     sharp = frame.new_image()  # Threads read their neighbours, so not from what they write.
     for copy, plane in zip(sharp.planes, frame.planes, strict=True):
         copy[...] = plane
-    kernels.blur(sharp, frame.image, found.boxes, found.class_ids, found.count,
-                 labels.index(label), radius, threads=(frame.width, frame.height))  # fmt: skip
+    kernels.blur(sharp, frame.image, *where, radius, threads=(frame.width, frame.height))

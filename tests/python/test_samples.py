@@ -147,6 +147,38 @@ def test_blurring_one_class():
         assert np.abs(result.to_rgb().astype(int) - expected).max() <= 1
 
 
+def blur_pipeline(write, before_blur):
+    blur = f"{{script: {SAMPLES / 'blur/blur.py'}, params: {{label: disc}}}}"
+    return write("p.yaml", f"stages: [{before_blur}, {blur}]")
+
+
+DETECTOR = f"script: letterbox, model: {SHAPES}, script: detect"
+
+
+@pytest.mark.parametrize(
+    "before_blur",
+    [
+        f"{{every: 2, stages: [{DETECTOR}]}}",
+        f"{{script: fails.py, on_error: skip}}, model: {SHAPES}, script: detect",
+        f"script: letterbox, model: {SHAPES}, {{script: detect, params: {{max_det: 1}}}}",
+    ],
+    ids=["skipped", "failed", "no room"],
+)
+def test_all_is_blurred_when_the_detections_may_not_be_all(write, before_blur):
+    write("fails.py", "import kernhost as kh\n@kh.stage\ndef fails(frame): 1 / 0")
+    runner = kh.testing.Runner(blur_pipeline(write, before_blur))
+    picture, _ = kh.testing.scene(width=160, height=90, objects=6)
+    runner.run(picture)
+    soft = cv2.blur(picture, (21, 21), borderType=cv2.BORDER_REPLICATE)
+    assert np.abs(runner.run(picture).to_rgb().astype(int) - soft).max() <= 1
+
+
+def test_blur_refuses_detections_that_the_tracker_has_thinned(write):
+    runner = kh.testing.Runner(blur_pipeline(write, f"{DETECTOR}, script: track"))
+    with pytest.raises(kh.InputError, match="put blur before track"):
+        runner.run(noise(32, 32))
+
+
 def test_blurring_people_in_the_output_video(run, data, tmp_path):
     source = data / "images/street_walkers_252219.jpg"
     options = ["--model", data / "models/yolov8n_w8.onnx", "--source", source, "--out", "out.mp4"]
