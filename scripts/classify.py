@@ -62,7 +62,9 @@ def class_count(
             "param 'input', or for a detector use 'detect'"
         )
     if labels is not None and len(labels) != count:
-        raise kh.InputError(f"{len(labels)} labels were given for {count} classes")
+        raise kh.InputError(
+            f"{class_names.miscount(None, labels, count)}; check the param 'labels'"
+        )
     if count == 1 and activation == "auto":
         raise kh.InputError(
             f"{description} is one value, which may be a logit or a probability; set the param "

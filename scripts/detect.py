@@ -187,15 +187,19 @@ class Decoder:
             self.description, shape, size, self.metadata, self.params["head"], extra
         )
         labels = self.labels
-        if layout.head == "end2end":
-            return layout, labels
         named = yolo_heads.named_classes(self.metadata)
+        if layout.head == "end2end":
+            # Its rows hold class numbers, so only the metadata can tell how many classes it has.
+            if labels and named and len(labels) != named:
+                problem = class_names.miscount(self.params["labels"], labels, named)
+                raise kh.InputError(f"{problem}; check the param 'labels'")
+            return layout, labels
         if self._has_others_channels and 0 < named < layout.classes:
             layout = layout._replace(classes=named)  # Masks or keypoints follow.
         if labels and len(labels) != layout.classes and (self.params["labels"] or extra):
             raise kh.InputError(
-                f"{len(labels)} labels were given for {layout.classes} classes; check the params "
-                "'labels' and 'head', and for a pose model use 'pose' and its 'kpt_shape'"
+                f"{class_names.miscount(self.params['labels'], labels, layout.classes)}; check the "
+                "params 'labels' and 'head', and for a pose model use 'pose' and its 'kpt_shape'"
             )
         is_coco = labels is None and layout.classes == len(class_names.COCO)
         return layout, class_names.COCO if is_coco else labels
