@@ -1,6 +1,7 @@
 #include "bindings/conversions.hpp"
 #include "bindings/images.hpp"
 #include "bindings/topics.hpp"
+#include "bindings/transfers.hpp"
 #include "core/error.hpp"
 
 #include <pybind11/stl.h>
@@ -25,6 +26,22 @@ py::object meta(BatchHandle& self, std::size_t index) {
     if (!frame.script_meta) frame.script_meta = share(py::dict());
     self.touched_meta = true;
     return *static_cast<py::object*>(frame.script_meta.get());
+}
+
+std::optional<double> frame_rate(const BatchHandle& self, std::size_t index) {
+    const auto& frame = changing_part(self, index, "read frame.frame_rate");
+    const bool has_no_clock = frame.pushed && frame.place.time == 0;
+    return has_no_clock ? std::nullopt : std::optional(frame.source->frame_rate);
+}
+
+ScriptArray last_track_id(const BatchHandle& self, std::size_t frame) {
+    auto& source = self.get().source(frame);
+    if (!source.last_track_id) {
+        const Scope outside(Scope::parts(), nullptr); // Or each replay would set it again.
+        const auto first = py::make_tuple(source.highest_track_id);
+        source.last_track_id = uploaded_array(self.context, first, py::str("int32")).view;
+    }
+    return {self.context, *source.last_track_id};
 }
 
 ScriptImage image(const BatchHandle& self, std::size_t frame) {
@@ -91,6 +108,8 @@ void bind_batches(py::module_& module) {
              [](Self self, std::size_t frame) {
                  return changing_part(self, frame, "read frame.time").time;
              })
+        .def("frame_rate", &frame_rate)
+        .def("last_track_id", &last_track_id)
         .def("meta", &meta)
         .def("source_name",
              [](Self self, std::size_t frame) {

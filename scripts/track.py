@@ -4,6 +4,7 @@ The tracks stay on the device, and nothing here waits for it. The stage is not s
 state would tie a recording, and with it the model's, to each mix of sources in a batch.
 """
 
+import frame_pace
 import kernel_headers
 import numpy as np
 
@@ -22,11 +23,13 @@ kernels = kh.SourceModule(
 struct Filter {
     float value, speed, value_variance, covariance, speed_variance;
 
-    __device__ void predict(float value_noise, float speed_noise) {
-        value += speed;
-        value_variance += 2 * covariance + speed_variance + value_noise * value_noise;
-        covariance += speed_variance;
-        speed_variance += speed_noise * speed_noise;
+    // `step` is a whole frame, or a part of one.
+    __device__ void predict(float step, float value_noise, float speed_noise) {
+        value += step * speed;
+        value_variance +=
+            step * (2 * covariance + step * speed_variance + value_noise * value_noise);
+        covariance += step * speed_variance;
+        speed_variance += step * speed_noise * speed_noise;
     }
     __device__ void correct(float measured, float noise) {
         const float total = value_variance + noise * noise, surprise = measured - value;
@@ -40,6 +43,9 @@ struct Filter {
     __device__ void scale(float by) {
         *this = {value * by, speed * by, value_variance * by * by, covariance * by * by,
                  speed_variance * by * by};
+    }
+    __device__ void scale_speed(float by) {
+        speed *= by; covariance *= by; speed_variance *= by * by;
     }
 };
 
@@ -69,11 +75,11 @@ struct Track {
         y.value = (b.y + b.w) / 2;
         aspect = {(b.z - b.x) / h, 0, 1e-4f, 0, 1e-10f};
     }
-    __device__ void predict() {
+    __device__ void predict(float step) {
         if (status == lost) height.speed = 0;
         const float place = PLACE_NOISE * height.value, speed = SPEED_NOISE * height.value;
-        x.predict(place, speed); y.predict(place, speed); height.predict(place, speed);
-        aspect.predict(1e-2f, 1e-5f);
+        x.predict(step, place, speed); y.predict(step, place, speed);
+        height.predict(step, place, speed); aspect.predict(step, 1e-2f, 1e-5f);
     }
     __device__ void correct(float4 b) {
         const float noise = PLACE_NOISE * height.value;
@@ -97,9 +103,10 @@ __device__ int take_place(bool has_item, int& taken) {
 }
 
 // Moves the tracks on, and for a frame that was not looked at lists the followed ones' boxes.
-__global__ void predict(Track* tracks, const Totals* totals, int frames, float2 zoom, int2 size,
-                        int capacity, float4* boxes, float* scores, int* class_ids, int* track_ids,
-                        int* count) {
+// The arguments from `frames` to `stretch` are a frame_pace.Step.
+__global__ void predict(Track* tracks, const Totals* totals, float frames, int arrived, int missing,
+                        float stretch, int buffer, float2 zoom, int2 size, int capacity,
+                        float4* boxes, float* scores, int* class_ids, int* track_ids, int* count) {
     int listed = 0;
     for (int first = 0; first < totals->tracks; first += 32) {
         const int at = first + threadIdx.x;
@@ -108,8 +115,14 @@ __global__ void predict(Track* tracks, const Totals* totals, int frames, float2 
             track = tracks[at];
             track.x.scale(zoom.x); track.y.scale(zoom.y); track.height.scale(zoom.y);
             track.aspect.value *= zoom.x / zoom.y;
-            for (int k = 0; k < frames; ++k) track.predict();
-            track.unseen += frames;
+            track.x.scale_speed(stretch); track.y.scale_speed(stretch);
+            track.height.scale_speed(stretch); track.aspect.scale_speed(stretch);
+            // After a long outage, what stands in a track's place is something else.
+            if (missing > 0 && track.unseen + missing > buffer) track.status = ended;
+            for (float left = frames; left > 0 && track.status != ended; left -= 1) {
+                track.predict(fminf(left, 1));
+            }
+            track.unseen += arrived + missing;
             track.detection = -1;
             tracks[at] = track;
         }
@@ -125,12 +138,14 @@ __global__ void predict(Track* tracks, const Totals* totals, int frames, float2 
 }
 
 // One warp. Leaves only the confirmed tracks' detections, and in `origins` the rows they were in.
-__global__ void associate(Track* tracks, Totals* totals, int room, Row* rows, Column* columns,
-                          int capacity, float4* boxes, float* scores, int* class_ids, int* count,
-                          int* track_ids, int* origins, bool is_first, int buffer, float high,
-                          float low, float start, float match, bool fuse_score, bool agnostic) {
+__global__ void associate(Track* tracks, Totals* totals, int* sources_last_id, int room, Row* rows,
+                          Column* columns, int capacity, float4* boxes, float* scores,
+                          int* class_ids, int* count, int* track_ids, int* origins, bool is_first,
+                          int buffer, float high, float low, float start, float match,
+                          bool fuse_score, bool agnostic) {
     const int lane = threadIdx.x, found = min(max(*count, 0), capacity), known = totals->tracks;
-    int last_id = totals->last_id;
+    // A checkpoint holds the first of these, and the second outlasts this stage's state.
+    int last_id = max(totals->last_id, *sources_last_id);
     // Until the end, a detection's id is -1 while it is free, and 0 if it is not to be shown.
     for (int k = lane; k < found; k += 32) {
         const float4 b = boxes[k];
@@ -210,6 +225,7 @@ __global__ void associate(Track* tracks, Totals* totals, int room, Row* rows, Co
     if (lane == 0) {
         *count = shown;
         *totals = {min(kept, room), last_id};
+        *sources_last_id = last_id;
     }
 }
 
@@ -259,16 +275,16 @@ def advance(frame: kh.Frame, capacity: int, buffer: int, out: kh.Detections | No
     state, size = frame.state, (frame.width, frame.height)
     # Every track was seen within the last `buffer` frames, so this many always have room.
     tracks = tracks_with_room(state, capacity + min(capacity * (buffer + 1), _MOST_LOST_TRACKS))
-    # A gate skips frames, and a live source may change its size.
-    frames = min(max(frame.index - state.get("index", frame.index), 1), _MOST_FRAMES)
+    step = frame_pace.step_to(frame)
+    # A live source may change its size.
     zoom = [now / then for now, then in zip(size, state.get("size", size), strict=True)]
-    state.update(index=frame.index, size=list(size))
+    state["size"] = list(size)
     columns: list[kh.Array | None] = [None] * 5
     if out is not None:
         track_ids = out.add_column("track_id", np.int32, fill=None)
         columns = [out.boxes, out.scores, out.class_ids, track_ids, out.count]
-    kernels.predict(tracks, state.array("totals", 2, np.int32), frames, zoom, size, capacity,
-                    *columns, grid=1, block=32)  # fmt: skip
+    kernels.predict(tracks, state.array("totals", 2, np.int32), *step, buffer, zoom, size,
+                    capacity, *columns, grid=1, block=32)  # fmt: skip
     return tracks
 
 
@@ -283,9 +299,9 @@ def associate(frame: kh.Frame, found: kh.Detections, buffer: int, *rules: float)
     origins = kh.empty(capacity, np.int32)
     rows = kh.empty((len(tracks), _ROW_WORDS), np.int32)
     columns = kh.empty((capacity, _COLUMN_WORDS), np.int32)
-    kernels.associate(tracks, state["totals"], len(tracks), rows, columns, capacity, found.boxes,
-                      found.scores, found.class_ids, found.count, track_ids, origins, is_first,
-                      buffer, *rules, grid=1, block=32)  # fmt: skip
+    kernels.associate(tracks, state["totals"], frame.last_track_id, len(tracks), rows, columns,
+                      capacity, found.boxes, found.scores, found.class_ids, found.count, track_ids,
+                      origins, is_first, buffer, *rules, grid=1, block=32)  # fmt: skip
     for column in others:
         if row_bytes := column.nbytes // max(capacity, 1):
             kernels.move_rows(column, row_bytes, origins, found.count, threads=row_bytes)

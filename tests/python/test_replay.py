@@ -1,5 +1,6 @@
 """Static stages: recorded once, replayed without Python, and equal to direct execution."""
 
+import logging
 import re
 
 import cv2
@@ -87,16 +88,17 @@ def test_state_starts_again_whenever_its_shape_changes(kernels):
     assert [(len(each), each[0]) for each in states] == [(2, 1), (2, 2), (3, 1), (2, 1), (2, 2)]
 
 
-def test_the_runner_catches_a_broken_promise(kernels):
-    amounts = iter([1, 1, 2, 2])
+def test_the_runner_catches_a_difference_that_the_host_cannot_see(kernels):
+    hidden = logging.Logger("unwatched", level=1)
 
     @kh.stage(static=True)
     def drifting(frame):
         plane = frame.planes[0]
-        kernels.add(plane, plane.strides[0], 1, 1, next(amounts), threads=1)
+        kernels.add(plane, plane.strides[0], 1, 1, hidden.level, threads=1)
 
     runner = kh.testing.Runner(drifting)
     runner.run(noise(2, 2, 0))
+    hidden.level = 2
     with pytest.raises(AssertionError, match=r"frame 1, replay and direct .* planes\[0\]"):
         runner.run(noise(2, 2, 0))
 
@@ -106,6 +108,7 @@ def test_the_runner_catches_a_broken_promise(kernels):
     [
         (lambda frame: frame.index, "read frame.index"),
         (lambda frame: frame.time, "read frame.time"),
+        (lambda frame: frame.frame_rate, "read frame.frame_rate"),
         (lambda frame: frame.meta, "use frame.meta"),
         (lambda frame: frame.state.update(a=1), "change frame.state"),
         (lambda frame: frame.state.__setitem__("a", 1), "change frame.state"),

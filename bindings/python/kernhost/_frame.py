@@ -176,6 +176,24 @@ class Frame(_FrameOrBatch):
         return self._handle.time(self._frame)
 
     @property
+    def frame_rate(self) -> float | None:
+        """The frames a second that the source states, or else 25. Not for static stages.
+
+        A camera may deliver at another rate. It is None for a frame that an application pushed
+        with no time, since `time` is then only the moment of the push.
+        """
+        return self._handle.frame_rate(self._frame)
+
+    @property
+    def last_track_id(self) -> Array:
+        """int32 (1,): the highest `track_id` that this source has used, in earlier records too.
+
+        A tracker numbers its new tracks above it, and stores the highest number in it. It belongs
+        to the source, so no reload or restart makes an id come twice.
+        """
+        return self._handle.last_track_id(self._frame)
+
+    @property
     def width(self) -> int:
         """The picture's width in pixels."""
         return self._handle.width(self._frame)
