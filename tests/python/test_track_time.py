@@ -8,7 +8,7 @@ import pytest
 import _kernhost
 import kernhost as kh
 from heads import blank
-from running import ENDLESS
+from running import CAMERA, ENDLESS
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -101,3 +101,25 @@ def test_no_reload_makes_an_id_come_twice(start, write, device):
         running.wait_for_meta(version=version)
     seen = {(r["meta"]["version"], r["detections"][0].get("track_id")) for r in running.stop()}
     assert seen == {(0, 1), (1, 2), (2, None), (3, 3)}
+
+
+@pytest.mark.usefixtures("gstreamer")
+def test_a_cameras_ids_go_on_after_its_worker_dies(run, write):
+    write("jumps.py", """
+        import os, pathlib, kernhost as kh
+
+        @kh.stage
+        def jumps(frame):
+            died = pathlib.Path("died")
+            if frame.index >= 8 and not died.exists():
+                died.touch()
+                os._exit(1)
+            # Something new comes every two frames.
+            left, kind = frame.index // 2 * 100, int(died.exists())
+            frame.set_detections([[left, 0, left + 9, 9]], [0.9], [kind])
+    """)  # fmt: skip
+    write("p.yaml", "stages: [script: jumps.py, script: track]")
+    records = run("p.yaml", *CAMERA, "--max-frames", "20").records
+    found = [each for record in records for each in record["detections"]]
+    before, after = ([d["track_id"] for d in found if d["class_id"] == kind] for kind in (0, 1))
+    assert min(after) > max(before) > 1
