@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/log_handler.hpp"
+#include "core/written_secrets.hpp"
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
@@ -80,11 +81,14 @@ void set_level(Level level) { logger().set_level(to_spdlog(level)); }
 bool enabled(Level level) { return logger().should_log(to_spdlog(level)); }
 
 void write(Level level, std::string_view message) {
-    if (!enabled(level) || handled(level, message)) return;
+    if (!enabled(level)) return;
+    // Any message may quote what the user typed, wherever they typed it.
+    const auto shown = mask_uris(message);
+    if (handled(level, shown)) return;
     std::string line;
     if (level == Level::warning) line = "warning: ";
     if (level == Level::error) line = "error: ";
-    line += message;
+    line += shown;
     logger().log(to_spdlog(level), spdlog::string_view_t(line));
 }
 

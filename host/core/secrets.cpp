@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/written_secrets.hpp"
 
 #include <algorithm>
 #include <array>
@@ -75,16 +76,6 @@ Span user_info_of(std::string_view text, Span word) {
     const auto port = authority.substr(authority.rfind(':') + 1);
     if (at == none && port.find_first_not_of("0123456789") != none) at = rest.rfind('@');
     return {.begin = begin, .end = at == none ? begin : begin + at + 1};
-}
-
-bool names_a_secret(std::string_view before_equals) {
-    constexpr std::array endings = {
-        "auth",     "authorization", "credential", "credentials", "headers",   "jwt",      "key",
-        "loginuse", "pas",           "pass",       "passphrase",  "passwd",    "password", "psk",
-        "pw",       "pwd",           "secret",     "sig",         "signature", "streamid", "token",
-        "user",     "user-id",       "username",   "usr"};
-    const auto name = lower_case(trimmed(before_equals));
-    return std::ranges::any_of(endings, [&](const char* ending) { return name.ends_with(ending); });
 }
 
 struct Credential {
@@ -212,6 +203,16 @@ bool is_part_of_word(std::string_view text, Span span) {
 
 } // namespace
 
+bool names_a_secret(std::string_view before_equals) {
+    constexpr std::array endings = {
+        "auth",     "authorization", "credential", "credentials", "headers",   "jwt",      "key",
+        "loginuse", "pas",           "pass",       "passphrase",  "passwd",    "password", "psk",
+        "pw",       "pwd",           "secret",     "sig",         "signature", "streamid", "token",
+        "user",     "user-id",       "username",   "usr"};
+    const auto name = lower_case(trimmed(before_equals));
+    return std::ranges::any_of(endings, [&](const char* ending) { return name.ends_with(ending); });
+}
+
 std::string expand_secrets(std::string_view uri) {
     const auto references = references_of(uri);
     std::string outline(uri);
@@ -236,7 +237,8 @@ std::string without_credentials(std::string_view uri) {
         shown.append(uri.substr(copied, span.begin - copied)).append(replacement);
         copied = span.end;
     }
-    return shown += uri.substr(copied);
+    // A mistake in the URL can put a password where no user info is looked for.
+    return mask_uris(shown += uri.substr(copied));
 }
 
 std::string hide_secrets(std::string message, std::string_view uri) {

@@ -7,6 +7,9 @@
 
 namespace kernhost {
 
+/// Whether a query parameter or a `gst:` property is named like a secret, or like a user's name.
+bool names_a_secret(std::string_view before_equals);
+
 /// Replaces `${NAME}` by the environment variable, and `${file:PATH}` by the file's text less its
 /// last line end. A value is percent-encoded in a URL's user info or query, and escaped in a `gst:`
 /// property. Throws InputError naming the variable or file that is missing.
