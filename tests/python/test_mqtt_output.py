@@ -33,7 +33,7 @@ def test_records_arrive_in_order_on_a_topic_for_each_source(mosquitto, copy_to, 
 def test_runs_to_one_topic_share_the_default_spool_in_turn(mosquitto, copy_to, launch, tmp_path):
     broker, env = mosquitto(), {"KERNHOST_CACHE": str(tmp_path / "cache")}
     broker.stop()
-    first = copy_to(scene(2), broker.url("t?wait=0s"), "-", env=env)
+    first = copy_to(scene(2), broker.url("t?wait=0s"), "-", env=env, status=1)
     broker.start()
     launch([scene(9000)], broker.url("t"), options=["--realtime"], env=env)
     assert broker.records(3)[:2] == first.records
@@ -72,12 +72,29 @@ def test_the_spool_outlasts_a_kill_a_torn_entry_and_a_run_that_gives_up(
     kept = spooled.read_text().splitlines(keepends=True)[:6]
     spooled.write_text("".join(kept)[:-20])
 
-    second = copy_to(scene(3), target + "100ms", "-")
+    second = copy_to(scene(3), target + "100ms", "-", status=1)
     assert "1 record in the spool cannot be read" in second.stderr
     assert "7 records left in the spool spool" in second.stderr
     broker.start()
-    third = copy_to(scene(2), target + "60s", "-")
+    third = copy_to(scene(2), target + "60s", "-", status=1)
+    assert "lost 1 frame" in third.stderr
     assert broker.records(9) == records_in(file)[:4] + second.records + third.records
+
+
+def test_records_that_the_broker_has_not_taken_fail_the_run(mosquitto, copy_to, tmp_path):
+    broker = mosquitto()
+    broker.stop()
+    target = broker.url("t?spool=kept&wait=")
+    files = copy_to(scene(4), target + "0s", "-", status=1)
+    assert "4 records left in the spool kept" in files.stderr.splitlines()[-1]
+    libraries = server_program("gst-launch-1.0").parents[1] / "lib"
+    env = {"KERNHOST_GSTREAMER": str(libraries), "GST_REGISTRY": str(tmp_path / "registry")}
+    camera = "gst:videotestsrc is-live=true ! video/x-raw,width=64,height=48"
+    live = copy_to(camera, target + "0s", "-", options=["--max-frames", 2], status=1, env=env)
+    assert "6 records left in the spool kept" in live.stderr.splitlines()[-1]
+    broker.start()
+    last = copy_to(scene(1), target + "60s", "-")
+    assert broker.records(7) == files.records + live.records + last.records
 
 
 def test_a_tilde_in_an_option_of_out_is_the_home_folder(mosquitto, command, tmp_path):
@@ -85,7 +102,7 @@ def test_a_tilde_in_an_option_of_out_is_the_home_folder(mosquitto, command, tmp_
     broker.stop()
     options = ["--source", scene(3), "--out", broker.url("t?wait=0s&spool=~/spool")]
     home = {"HOME": str(tmp_path / "home"), "KERNHOST_CACHE": str(CACHE)}
-    command("run", "detect", *options, env=home)
+    command("run", "detect", *options, env=home, status=1)
     (spooled,) = (tmp_path / "home/spool").glob("*.spool")
     assert len(spooled.read_text().splitlines()) > 3
 
@@ -121,7 +138,7 @@ def test_secrets_are_used_and_shown_nowhere(guarded, copy_to, write, tmp_path, s
     assert guarded.records(3) == done.records
 
     url = guarded.url("open?spool=spool&wait=1s", credentials=f"operator:{secret}wrong")
-    refused = copy_to(scene(3), url, "-", **checks)
+    refused = copy_to(scene(3), url, "-", status=1, **checks)
     assert "3 records left in the spool" in refused.stderr
     spooled = "".join(file.read_text() for file in (tmp_path / "spool").iterdir())
     assert "s3cr3t" not in done.stderr + done.stdout + refused.stderr + spooled
@@ -131,13 +148,15 @@ def test_refusals_are_explained(guarded, copy_to, launch):
     run = launch([scene(1)], guarded.url("open?spool=a", credentials="operator:wrong"))
     wait_until(lambda: "refuses the connection: Not authorized" in run.log, "the refusal")
     url = guarded.url("closed?spool=b", credentials="operator:${SECRET}")
-    stderr = copy_to(scene(3), url, env={"SECRET": PASSWORD}).stderr
+    stderr = copy_to(scene(3), url, env={"SECRET": PASSWORD}, status=1).stderr
     assert "refuses records, which are lost: Not authorized" in stderr
 
 
 def test_a_record_too_large_for_the_broker_does_not_hold_up_the_rest(mosquitto, copy_to):
     broker = mosquitto("allow_anonymous true\nmax_packet_size 250")
-    done = copy_to([scene(2, "seed=" + "0" * 200 + "1"), scene(3)], broker.url("t?spool=spool"))
+    done = copy_to(
+        [scene(2, "seed=" + "0" * 200 + "1"), scene(3)], broker.url("t?spool=spool"), status=1
+    )
     assert "which are lost: Packet too large" in done.stderr
     assert [record["source"] for record in broker.records(3)] == [scene(3)] * 3
 

@@ -29,13 +29,18 @@ public:
         }
     }
 
-    ~MqttSink() override { stop(); }
+    ~MqttSink() override {
+        if (const auto unsent = stop()) log::warning("{}", *unsent);
+    }
 
     void start(std::span<const SourceSummary> sources) override {
         Broker broker(target_);
         auto spool = open_spool(broker);
         names_ = short_names(sources);
-        for (const auto& source : sources) live_.push_back(source.live);
+        for (const auto& source : sources) {
+            live_.push_back(source.live);
+            frames_sent_.push_back(source.frames_sent);
+        }
         publisher_ = std::make_shared<MqttPublisher>(std::move(broker), std::move(spool),
                                                      target_.name(), lost_);
         thread_ = std::thread([publisher = publisher_] { publisher->run(); });
@@ -43,6 +48,7 @@ public:
 
     void write(const FrameResult& result) override {
         const bool live = live_.at(result.source);
+        if (!live && result.index < frames_sent_.at(result.source)) return;
         const Seconds wait(live ? 0 : wait_.value_or(default_wait));
         if (publisher_->add({.source = names_.at(result.source), .record = result.record}, wait)) {
             return;
@@ -62,12 +68,10 @@ public:
     }
 
     void finish() override {
-        if (thread_.joinable() && !gave_up_) {
-            const bool live = std::ranges::count(live_, true) > 0;
-            publisher_->drain(Seconds(wait_.value_or(live ? default_live_wait : default_wait)),
-                              live);
-        }
-        stop();
+        if (!thread_.joinable() || gave_up_) return; // A full spool has failed the run already.
+        const bool live = std::ranges::count(live_, true) > 0;
+        publisher_->drain(Seconds(wait_.value_or(live ? default_live_wait : default_wait)), live);
+        if (const auto unsent = stop()) throw Error("{}", *unsent);
     }
 
     [[nodiscard]] std::map<std::string, std::uint64_t> losses() const override {
@@ -95,13 +99,19 @@ private:
         }
     }
 
-    void stop() {
-        if (!thread_.joinable()) return;
-        if (publisher_->stop()) {
+    /// Says what the broker has not taken, if anything.
+    std::optional<std::string> stop() {
+        if (!thread_.joinable()) return std::nullopt;
+        const auto [records_left, spool, has_ended] = publisher_->stop();
+        if (has_ended) {
             thread_.join();
         } else {
             thread_.detach();
         }
+        if (records_left == 0) return std::nullopt;
+        return formatted("{}: the broker has not taken everything: {} left in the spool {}, for "
+                         "the next run to this output to send",
+                         target_.name(), counted(records_left, "record"), spool.string());
     }
 
     Target target_;
@@ -109,6 +119,8 @@ private:
     std::uint64_t spool_bytes_;
     std::vector<std::string> names_;
     std::vector<bool> live_;
+    /// By source: how many of a resumed file's frames an earlier run gave to the spool.
+    std::vector<std::int64_t> frames_sent_;
     std::shared_ptr<std::atomic<std::uint64_t>> lost_ =
         std::make_shared<std::atomic<std::uint64_t>>();
     std::shared_ptr<MqttPublisher> publisher_;

@@ -84,16 +84,14 @@ void MqttPublisher::drain(Seconds patience, bool in_all) {
     }
 }
 
-bool MqttPublisher::stop() {
+MqttPublisher::Ending MqttPublisher::stop() {
     std::unique_lock lock(mutex_);
-    if (spool_->size() > 0) {
-        log::warning("{}: {} left in the spool {}, for the next run to send", name_,
-                     counted(spool_->size(), "record"), spool_->folder().string());
-    }
+    Ending ending{.records_left = spool_->size(), .spool = spool_->folder()};
     spool_.reset();
     wake();
     changed_.notify_all();
-    return changed_.wait_for(lock, std::chrono::seconds(1), [&] { return ended_; });
+    ending.has_ended = changed_.wait_for(lock, std::chrono::seconds(1), [&] { return ended_; });
+    return ending;
 }
 
 void MqttPublisher::serve(MqttConnection& connection) {

@@ -26,9 +26,15 @@ public:
     bool add(const Spool::Entry& entry, Seconds patience);
     /// Waits for the spool to empty, for `patience` in all or else since the broker last answered.
     void drain(Seconds patience, bool in_all);
-    /// Closes the spool and says what is left in it. Returns whether `run` has ended; it cannot
-    /// while it is connecting to a host that does not answer.
-    bool stop();
+
+    struct Ending {
+        std::uint64_t records_left = 0;
+        fs::path spool;
+        /// Whether `run` has; it cannot while it is connecting to a host that does not answer.
+        bool has_ended = false;
+    };
+    /// Closes the spool.
+    Ending stop();
 
 private:
     void serve(MqttConnection& connection);
