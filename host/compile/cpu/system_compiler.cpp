@@ -92,11 +92,14 @@ public:
         posix_spawnattr_init(&attributes);
         sigset_t signals{};
         sigemptyset(&signals);
+        sigaddset(&signals, SIGXFSZ); // So that it names the file that `ulimit -f` cuts short.
         posix_spawnattr_setsigmask(&attributes, &signals);
+        sigemptyset(&signals);
         sigaddset(&signals, SIGCHLD);
         posix_spawnattr_setsigdefault(&attributes, &signals);
+        // In a group of its own, or a Ctrl-C would turn an orderly stop into a failed compilation.
         posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                                  POSIX_SPAWN_USEVFORK);
+                                                  POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_USEVFORK);
     }
 
     ~SpawnSettings() {
