@@ -191,6 +191,7 @@ private:
         auto identity = fs::weakly_canonical(fs::absolute(path, unresolved), unresolved);
         if (unresolved) identity = path;
         if (const auto known = names_.find(identity); known != names_.end()) return known->second;
+        require_size_within(path, max_source_bytes, "kernel source");
         auto text = (*read_include_)(path);
         if (!text) return std::nullopt;
         auto name = formatted("include{}_{}", names_.size(), path.filename().string());

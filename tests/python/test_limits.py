@@ -115,6 +115,12 @@ def test_kernel_source(capped, write):
     assert "big.py:3: error: the kernel source, with all that it" in capped("check", "big.py")
 
 
+def test_an_enormous_include_is_not_read(capped, write, tmp_path):
+    sparse(tmp_path / "table.cuh", 2**32)
+    write("big.py", tagging("a", top="kh.SourceModule('#include \"table.cuh\"')"))
+    assert "table.cuh: is too large for kernel source; the limit is 64" in capped("check", "big.py")
+
+
 def test_http_requests_and_clients(start, write):
     write("s.py", tagging("a"))
     port = free_port()
