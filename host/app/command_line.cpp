@@ -6,9 +6,14 @@
 #include "app/bundle/overlay.hpp"
 #include "app/bundle/steps.hpp"
 #include "app/commands.hpp"
+#include "app/private_arguments.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/written_secrets.hpp"
 #include "payload/single_file.hpp"
+
+#include <cerrno>
+#include <cstdio>
 
 namespace kernhost {
 namespace {
@@ -73,14 +78,31 @@ int run_command(const Arguments& given, const python::Settings& settings) {
     if (command == bundle_step_command) return run_bundle_step(given.passed_on, given.job);
     if (command == "bundle") return run_module("_bundle", bundle_arguments(given), settings);
     if (command == "info") return run_module("_bundle.info", given.passed_on, settings);
-    if (command == "extract") return run_module("_bundle.extract", {given.folder}, settings);
+    if (command == "extract") {
+        return run_module("_bundle.extract", {given.folder, payload::own_executable()}, settings);
+    }
     return run_module("_" + command, given.passed_on, settings);
+}
+
+/// The parser's complaints quote the words, which may hold passwords.
+std::variant<Arguments, int> parse_discreetly(const std::vector<std::string>& words, bool is_app) {
+    try {
+        return parse_arguments(words, is_app);
+    } catch (const InputError& error) {
+        throw InputError("{}", hide_quoted_arguments(error.what(), words));
+    }
+}
+
+/// After the help or the version has been printed.
+int flush_stdout(int status) {
+    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+    throw Error("standard output: cannot be written: {}", system_message(errno));
 }
 
 int dispatch(std::vector<std::string> words, std::optional<LogCollector>& log_collector) {
     const auto app = running_app();
-    auto parsed = parse_arguments(std::move(words), app.has_value());
-    if (const auto* status = std::get_if<int>(&parsed)) return *status;
+    auto parsed = parse_discreetly(with_private_arguments(std::move(words)), app.has_value());
+    if (const auto* status = std::get_if<int>(&parsed)) return flush_stdout(*status);
     auto& given = std::get<Arguments>(parsed);
 
     if (given.debug) setenv("KERNHOST_DEBUG", "1", 1);
@@ -105,7 +127,9 @@ int dispatch(std::vector<std::string> words, std::optional<LogCollector>& log_co
 int run_command_line(std::vector<std::string> arguments) {
     std::optional<LogCollector> log_collector; // Out here, so that it gets the last error too.
     try {
-        return dispatch(std::move(arguments), log_collector);
+        const int status = dispatch(std::move(arguments), log_collector);
+        if (log_collector && !log_collector->finish() && status == 0) return 1;
+        return status;
     } catch (const std::exception&) {
         const auto [status, message] = describe_current_exception();
         log::error("{}", message);

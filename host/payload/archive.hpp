@@ -13,7 +13,8 @@ public:
     using Error::Error;
 };
 
-constexpr std::size_t max_entries = 100'000;
+/// Above the limit of `bundle`, to leave room for an app's manifest, kernels and plans.
+constexpr std::size_t max_entries = 110'000;
 
 /// An archive is a zstd stream of entries, each this header, a relative name and the file's bytes.
 /// It has no links and no end mark, so archives joined end to end are an archive too.

@@ -172,11 +172,13 @@ std::uint64_t megabytes_needed(const Pieces& pieces) {
 
 [[noreturn]] void throw_unwritable(const Pieces& pieces, const fs::path& cache,
                                    const std::error_code& cause) {
-    const auto remedy =
-        means_full(cause)
-            ? formatted("free {} MB there, or set KERNHOST_CACHE to a folder with that much room",
-                        megabytes_needed(pieces))
-            : "set KERNHOST_CACHE to a folder that you can write";
+    std::string remedy = "set KERNHOST_CACHE to a folder that you can write";
+    if (means_full(cause)) {
+        remedy =
+            formatted("free {} MB there, or set KERNHOST_CACHE to a folder with that much room",
+                      megabytes_needed(pieces));
+    }
+    if (cause.value() == EFBIG) remedy = "start it once with no `ulimit -f`, so that it can unpack";
     throw InputError("cannot unpack into the cache folder {}: {}; {}", cache.string(),
                      cause.message(), remedy);
 }

@@ -222,7 +222,7 @@ def test_a_kernel_that_is_compiled_on_the_first_frame_is_found(command, write, t
         (["gone.yaml", "-o", "app"], "gone.yaml"),
         (["detect"], "--output is required"),
         (["detect", "-o", "no/app"], "not a folder that you can write"),
-        (["detect", "-o", "notes.txt"], "is not a program to replace"),
+        (["detect", "-o", "notes.txt"], "is not an app to replace"),
         (["detect", "-o", "app", "--include", "gone"], "no such file"),
         (["detect", "-o", "app", "--arch", "sm_87"], "is for a GPU"),
         (["detect", "-o", "app", "--target", "jetson-orion"], "did you mean 'jetson-orin'"),

@@ -77,7 +77,7 @@ def test_an_overlay_reloads_rolls_back_and_gives_way(app, env, running, tmp_path
 
     (tmp_path / "edits/stage.py").unlink()
     run.wait_for_meta(tag="bundled")
-    run.stop()
+    run.stop(status=1)  # It fell back on a file's frames.
     assert run.tags == ["bundled", "edited", "late", "edited", "bundled"]
 
 

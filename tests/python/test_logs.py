@@ -143,9 +143,10 @@ def test_a_moved_file_is_made_again_and_no_line_is_lost(start, write, tmp_path, 
 
 
 def test_a_full_disk_sends_the_log_to_stderr(command, write):
-    done = command("run", counting(write), *FEW, 3, *JSON, "--log-file", "/dev/full")
+    done = command("run", counting(write), *FEW, 3, *JSON, "--log-file", "/dev/full", status=1)
     (warning,) = said(done.stderr, level="warning")
-    assert "/dev/full" in warning
+    (error,) = said(done.stderr, level="error")
+    assert "/dev/full" in warning and "/dev/full" in error
     assert numbers(done.stderr) == [0, 1, 2]
 
 

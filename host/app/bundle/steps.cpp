@@ -5,6 +5,7 @@
 #include "compile/survey.hpp"
 #include "core/cache_folder.hpp"
 #include "core/json_text.hpp"
+#include "core/written_secrets.hpp"
 #include "inference/graph/onnx_file.hpp"
 #include "payload/archive.hpp"
 #include "payload/pieces.hpp"
@@ -119,6 +120,25 @@ void plan(JobOptions options, const engine::PrecompileOptions& target) {
     }
 }
 
+/// `list` holds texts that each end with a zero byte, and start with 'u' for one URI or else 't'.
+/// Prints a JSON line for each secret: the text's number, the secret's bytes, its kind and its
+/// name.
+void find_secrets(const fs::path& list) {
+    constexpr std::array kinds{"password", "password_without_scheme", "password_or_port", "named"};
+    const auto bytes = read_file(list);
+    std::string lines;
+    for (std::size_t at = 0, number = 0; at < bytes.size(); ++number) {
+        const std::string_view text(&bytes[at + 1]);
+        for (const auto& each : bytes[at] == 'u' ? secrets_in_uri(text) : secrets_in_text(text)) {
+            lines += formatted("[{},{},{},{},{}]\n", number, each.begin, each.end,
+                               json_string(kinds.at(static_cast<std::size_t>(each.kind))),
+                               json_string(each.name));
+        }
+        at += text.size() + 2;
+    }
+    write_all(STDOUT_FILENO, lines, "stdout");
+}
+
 template <class Use> void with_runtime(const fs::path& path, const Use& use) {
     try {
         const payload::SingleFile file(path);
@@ -148,6 +168,8 @@ int run_bundle_step(std::span<const std::string> words, JobOptions options) {
         plan(std::move(options), {.architecture = std::stoi(words[4]),
                                   .form = words[3] == "ptx" ? CodeForm::ptx : CodeForm::native,
                                   .folder = words[2]});
+    } else if (is("secrets", 1)) {
+        find_secrets(words[1]);
     } else if (is("unpack", 2)) {
         with_runtime(words[1], [&](const payload::Part& runtime) {
             for (const auto& piece : payload::pieces_of(runtime.archive)) {

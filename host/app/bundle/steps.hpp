@@ -9,6 +9,7 @@ namespace kernhost {
 ///     describe PIPELINE                          prints the pipeline, as overridden, in JSON
 ///     compile SURVEY FOLDER FORM ARCH            FORM is cpu, cubin or ptx
 ///     plan PIPELINE FOLDER FORM ARCH             the models, for the built-in engine
+///     secrets LIST                               prints where the listed texts hold secrets
 ///     unpack FILE FOLDER                         a single file's runtime
 ///     join RUNTIME APP_FOLDER BUNDLE NAMES       leaves out the pieces NAMES, parted by commas
 constexpr std::string_view bundle_step_command = "bundle-step";

@@ -62,11 +62,16 @@ public:
         send_log_as(LogEntry::Origin::supervisor);
     }
 
-    ~Pipe() {
-        log::set_handler({});
-        eventfd_write(ending_.get(), 1);
-        thread_.join();
-        dup2(stderr_.get(), STDERR_FILENO);
+    ~Pipe() { finish(); }
+
+    bool finish() {
+        if (thread_.joinable()) {
+            log::set_handler({});
+            eventfd_write(ending_.get(), 1);
+            thread_.join();
+            dup2(stderr_.get(), STDERR_FILENO);
+        }
+        return !first_failure_;
     }
 
 private:
@@ -87,6 +92,10 @@ private:
             for (const auto& entry : splitter.feed(bytes)) write(entry);
         }
         for (const auto& entry : splitter.flush()) write(entry);
+        if (first_failure_) {
+            show({log::Level::error, LogEntry::Origin::supervisor,
+                  formatted("{}; part of the log went to stderr instead", *first_failure_)});
+        }
     }
 
     /// Errors go to stderr too, so that a run never ends there without a word.
@@ -100,6 +109,7 @@ private:
             file_->write(json_ ? json_line(entry, now) : timed_lines(entry, now));
             file_is_failing_ = false;
         } catch (const std::exception& error) {
+            if (!first_failure_) first_failure_ = error.what();
             if (!std::exchange(file_is_failing_, true)) {
                 show({log::Level::warning, LogEntry::Origin::supervisor,
                       formatted("{}; the log goes to stderr until that is put right",
@@ -127,6 +137,7 @@ private:
     FileDescriptor reading_;
     std::optional<LogFile> file_;
     bool file_is_failing_ = false;
+    std::optional<std::string> first_failure_;
     std::thread thread_;
 };
 
@@ -141,6 +152,8 @@ LogCollector::LogCollector(const LogOptions& options) {
 }
 
 LogCollector::~LogCollector() = default;
+
+bool LogCollector::finish() { return !pipe_ || pipe_->finish(); }
 
 void log_to_collector() {
     if (!environment_variable(collected_variable)) return;

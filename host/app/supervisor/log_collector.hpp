@@ -23,6 +23,9 @@ public:
     explicit LogCollector(const LogOptions& options);
     ~LogCollector();
 
+    /// Gives stderr back. False if the log file lacks part of the log, which it has then said.
+    bool finish();
+
 private:
     class Pipe;
     std::unique_ptr<Pipe> pipe_;

@@ -1,6 +1,8 @@
 #include "app/supervisor/worker_process.hpp"
 
+#include "app/private_arguments.hpp"
 #include "core/error.hpp"
+#include "core/written_secrets.hpp"
 
 #include <fcntl.h>
 #include <sys/auxv.h>
@@ -17,15 +19,21 @@ namespace kernhost {
 
 WorkerProcess::WorkerProcess(std::vector<std::string> arguments, const Assignment& assignment) {
     std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    std::array<int, 2> pipe_ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0 ||
+        pipe2(pipe_ends.data(), O_CLOEXEC) != 0) {
         throw Error("cannot start a worker: {}", system_message(errno));
     }
     channel_.emplace(FileDescriptor(ends[0]));
     FileDescriptor theirs(ends[1]);
     arguments.insert(arguments.begin() + 1, formatted("{}={}", worker_option, theirs.get()));
+    FileDescriptor reading(pipe_ends[0]);
+    FileDescriptor writing(pipe_ends[1]);
+    auto shown = mask_arguments(arguments);
+    shown.insert(shown.begin() + 1, formatted("{}{}", private_arguments_option, reading.get()));
     std::vector<char*> words;
-    words.reserve(arguments.size() + 1);
-    for (auto& argument : arguments) words.push_back(argument.data());
+    words.reserve(shown.size() + 1);
+    for (auto& argument : shown) words.push_back(argument.data());
     words.push_back(nullptr);
 
     const pid_t supervisor = getpid();
@@ -34,6 +42,7 @@ WorkerProcess::WorkerProcess(std::vector<std::string> arguments, const Assignmen
     if (process_ == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         fcntl(theirs.get(), F_SETFD, 0);
+        fcntl(reading.get(), F_SETFD, 0);
         if (getppid() != supervisor) _exit(1);
         // The link first: it is still this same program after the file has been replaced.
         execv("/proc/self/exe", words.data());
@@ -41,6 +50,13 @@ WorkerProcess::WorkerProcess(std::vector<std::string> arguments, const Assignmen
         _exit(127);
     }
     theirs = {};
+    reading = {};
+    try {
+        write_all(writing.get(), packed_arguments(arguments), "the worker's arguments");
+    } catch (const Error&) {
+        return; // It has died already, which its channel will tell.
+    }
+    writing = {};
     channel_->send(encode(assignment));
 }
 

@@ -57,8 +57,9 @@ typedef struct kh_option {
 
 /* Reads a pipeline file, a script, or a shipped pipeline by name, but runs none of its code yet.
  * The options are "source", "model", "set", "out", "max-frames", "device" and "site", as for
- * `kernhost run`; "watch", "true" or "false"; and "input", which names a place to push frames to.
- * Inputs replace the sources. With neither, there is one input, "app". */
+ * `kernhost run`; "watch" and "overwrite", each "true" or "false"; and "input", which names a
+ * place to push frames to. Inputs replace the sources. With neither, there is one input,
+ * "app". */
 KH_API kh_error* kh_pipeline_new(const char* pipeline, const kh_option* options, int option_count,
                                  kh_pipeline** made);
 /* Opens the device, and loads and compiles everything. Whatever needs that does it itself. */

@@ -4,6 +4,7 @@
 #include "core/cache_folder.hpp"
 #include "payload/archive.hpp"
 #include "payload/host_loader.hpp"
+#include "payload/process_start.hpp"
 #include "payload/runtime_store.hpp"
 
 namespace kernhost::payload {
@@ -32,11 +33,13 @@ Unpacked unpack_own_file() {
 int main(int argc, char** argv) {
     using namespace kernhost;
     try {
+        payload::HiddenArguments arguments(argc, argv);
+        payload::make_writes_safe();
         const auto [runtime, app] = payload::unpack_own_file();
         unsetenv(app_variable); // An app's script may have started this program.
         if (app) setenv(app_variable, app->root.c_str(), 1);
         // Not a return: the runtime must stay held while exit handlers run from it.
-        std::exit(payload::load_host({runtime.root})(argc, argv));
+        std::exit(payload::load_host({runtime.root})(argc, arguments.values()));
     } catch (const InputError& failure) {
         payload::report_failure(failure.what());
         return 2;

@@ -2,11 +2,13 @@
 
 #include "core/app_layout.hpp"
 #include "payload/host_loader.hpp"
+#include "payload/process_start.hpp"
 #include "payload/runtime_store.hpp"
 
 int main(int argc, char** argv) {
     using namespace kernhost;
     try {
+        payload::make_writes_safe();
         const auto root = payload::own_executable().parent_path().parent_path().parent_path();
         // This process may outlive the one that started it.
         const auto held = payload::hold_runtime(root);

@@ -3,34 +3,33 @@
 import argparse
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
 
 from _kernhost import InputError
 
-from .._commands import log, run_command
+from .._commands import log, run_command, started_privately
 from .._doctor.board import speed_settings
+from .._reports import check_report_place, write_report
 from . import figures, text
 from .passes import Pass
 from .trace import trace_events
+
+_START_OF_TRACE = rb'\{"traceEvents": \[\{"ph": "M", "pid": 1, "name": "process_name"'
 
 
 def _run(command: list[str], root: Path) -> tuple[list[Pass], dict[str, str]]:
     reader, writer = os.pipe()
     # The scripts' own printing must not mix with the report.
     words = [*command, f"--spans={writer}"]
-    host = subprocess.Popen(words, pass_fds=[writer], stdout=sys.stderr)
-    os.close(writer)
-    try:
+    with started_privately(words, [writer], stdout=sys.stderr) as host:
+        os.close(writer)
         with open(reader) as pipe:
             first = pipe.readline()
             # Straight after the heaviest load, since the clocks follow it.
             board = {finding.name: finding.detail for finding in speed_settings(root)}
             lines = [first, *pipe]
         host.wait()
-    finally:
-        host.kill()  # If this process was interrupted.
     if host.returncode != 0:
         sys.exit(host.returncode if host.returncode > 0 else "kernhost: error: the pipeline died")
     return [Pass.parse(line) for line in lines], board
@@ -46,6 +45,8 @@ def main() -> None:
     trace: Path | None = options.trace
     if trace and (trace.suffix.lower() != ".json" or not os.access(trace.parent, os.W_OK)):
         raise InputError(f"--trace {trace}: name a .json file in a folder that you can write")
+    if trace:
+        check_report_place(trace, "--trace", _START_OF_TRACE)
 
     passes, board = _run(options.command, options.root)
     flat_out, one_by_one, paced = passes
@@ -58,7 +59,7 @@ def main() -> None:
     }
     print(json.dumps(report, indent=2) if options.json else "\n".join(text.lines(report)))
     if trace:
-        trace.write_text(json.dumps({"traceEvents": list(trace_events(passes))}))
+        write_report(trace, json.dumps({"traceEvents": list(trace_events(passes))}))
         log.info("wrote %s, which Perfetto opens", trace)
 
 

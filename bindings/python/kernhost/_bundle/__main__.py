@@ -15,12 +15,16 @@ from .._commands import log, run_command
 from .._foreign_packages import processor_of
 from . import absolute, kernels, optional_parts, plans, wheels
 from .boards import find_board, find_runtime
-from .gathering import Gathering, included_files
+from .gathering import Gathering, included_files, included_path
 from .host import Host
 from .kernels import Kind
 from .manifest import write_manifest
 from .pipeline_copy import PipelineCopy
+from .secrets import SecretCheck, hidden_rights
 from .survey import Survey
+
+_APP_MARK = b"kernapp1"
+_MOST_LISTED_OF_A_FOLDER = 50
 
 
 def _parse() -> argparse.Namespace:
@@ -62,10 +66,41 @@ def _check(options: argparse.Namespace) -> None:
         raise InputError(f"-o {output}: {output.parent} is not a folder that you can write")
     if output.exists() and output.samefile(options.kernhost):
         raise InputError(f"-o {output}: that is kernhost itself; choose another name")
-    if output.exists() and (
-        not output.is_file() or (output.stat().st_size and not processor_of(output))
-    ):
-        raise InputError(f"-o {output}: exists already, and is not a program to replace")
+    if output.exists() and not _may_replace(output):
+        raise InputError(
+            f"-o {output}: exists already, and is not an app to replace; delete it, or choose "
+            "another name"
+        )
+
+
+def _may_replace(file: Path) -> bool:
+    """An empty file, or one that ends as an app does; see host/payload/single_file.cpp."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        opened.seek(max(0, file.stat().st_size - len(_APP_MARK)))
+        return opened.read() in (b"", _APP_MARK)
+
+
+def _list_files(folder: Path) -> None:
+    lines = []
+    for parent, folders, names in folder.walk():
+        folders.sort()
+        place = parent.relative_to(folder)
+        if parent != folder and len(names) > _MOST_LISTED_OF_A_FOLDER:
+            lines.append(f"{place}/ ({len(names)} files, which the app's `info` lists)")
+        else:
+            lines += [str(place / name) for name in sorted(names)]
+    log.info("the app holds these files:\n    %s", "\n    ".join(lines))
+
+
+def _keep_private(files: set[Path]) -> None:
+    """Makes the app that is about to be written no more widely readable than its files."""
+    usual, hidden = os.umask(0o077), hidden_rights(files)
+    os.umask(usual | hidden)
+    if hidden & ~usual & 0o044:
+        private = min(file for file in files if hidden_rights([file]) & ~usual & 0o044)
+        log.info("%s is private, so the app is too; `chmod` can share it", private)
 
 
 def _choose_kinds(options: argparse.Namespace, board: Board | None) -> list[Kind]:
@@ -109,6 +144,8 @@ def _bundle(options: argparse.Namespace, work: Path) -> None:
     overrides = [f"--{name}={each}" for name in ("model", "set") for each in vars(options)[name]]
     board = find_board(options.target, options.jetpack) if options.target is not None else None
     pipeline = PipelineCopy(host, options.pipeline, overrides)
+    secrets = SecretCheck(host, work)
+    secrets.check_pipeline(pipeline.original, pipeline.addresses, options.set)
     optional_parts.check_models(options, pipeline.onnx_models)
     included = included_files(options.include, pipeline.folder)
     runtime = find_runtime(host, board, options.runtime, work)
@@ -119,9 +156,17 @@ def _bundle(options: argparse.Namespace, work: Path) -> None:
     glibc = _install(requirements, board, app / "site", own_site)
 
     survey = Survey(host, work, _surveying_kind(options, kinds), own_site)
-    gathering = Gathering(pipeline, survey, work / "mirror", absolute(options.output))
+    package_files = sum(len(names) for _, _, names in (app / "site").walk())
+    gathering = Gathering(
+        pipeline, survey, work / "mirror", absolute(options.output), package_files
+    )
     places = gathering.gather(overrides, included, rehearse=not options.no_rehearsal)
+    originals = gathering.originals(places)
+    secrets.check_files(
+        originals, {included_path(each, pipeline.folder) for each in options.include}
+    )
     pipeline_file = gathering.lay_out(places, app / "files")
+    _list_files(app / "files")
     counts = kernels.precompile(host, survey.folder, kinds, board, app / "kernels")
     planned = plans.precompile(
         host, app / "files" / pipeline_file, pipeline.onnx_models, kinds, board, app / "plans"
@@ -149,6 +194,7 @@ def _bundle(options: argparse.Namespace, work: Path) -> None:
         plans=planned.made,
         left_out=left_out,
     )
+    _keep_private(originals | {pipeline.original})
     host.step("join", runtime, app, absolute(options.output), ",".join(left_out))
     log.info(
         "wrote %s: %.1f MB, for %s with glibc %d.%d or later; %d files; kernels for %s",
@@ -166,7 +212,11 @@ def main() -> None:
         log.setLevel(logging.WARNING)
     _check(options)
     with tempfile.TemporaryDirectory(prefix="kernhost-bundle-") as work:
-        _bundle(options, Path(work).resolve())
+        try:
+            _bundle(options, Path(work).resolve())
+        except OSError as failure:
+            failure.filename = failure.filename or work  # A failed write names no file by itself.
+            raise
 
 
 if __name__ == "__main__":

@@ -10,6 +10,18 @@ from _kernhost import InputError
 
 from .._commands import log, run_command
 from .manifest import read_manifest, running_app
+from .secrets import hidden_rights
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Obeys the umask, and leaves no part of a file behind, which would pass for an edited one."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.touch(0o777 if os.access(source, os.X_OK) else 0o666, exist_ok=False)
+    try:
+        shutil.copyfile(source, target)
+    except BaseException:
+        target.unlink()
+        raise
 
 
 def main() -> None:
@@ -19,12 +31,13 @@ def main() -> None:
     for name in present:
         if not (folder / name).is_file() or not filecmp.cmp(bundled / name, folder / name, False):
             raise InputError(f"{folder / name} exists already, and differs; nothing was written")
-    try:
-        for name in sorted(set(names) - set(present)):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(bundled / name, folder / name)
-    except OSError as failure:
-        raise InputError(f"{failure.filename}: cannot be written: {failure.strerror}") from None
+    # Whoever may not read the app may not read its files either.
+    os.umask(os.umask(0o077) | hidden_rights([Path(sys.argv[2])]))
+    for name in sorted(set(names) - set(present)):
+        try:
+            _copy(bundled / name, folder / name)
+        except OSError as failure:
+            raise InputError(f"{folder / name}: cannot be written: {failure.strerror}") from None
     log.info("wrote %d files. Edit them, and run the app with --overlay %s", len(names), folder)
 
 

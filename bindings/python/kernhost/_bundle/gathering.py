@@ -10,7 +10,7 @@ from _kernhost import InputError
 
 from .._commands import StepError, log
 from .._runtime import RUNTIME
-from . import absolute, files_under
+from . import absolute, check_file_count, files_under
 from .mentions import find_mentions
 from .pipeline_copy import PipelineCopy
 from .survey import Findings, Survey
@@ -26,14 +26,19 @@ def copy_file(source: Path, target: Path) -> None:
     target.chmod(0o755 if source.stat().st_mode & 0o100 else 0o644)
 
 
+def included_path(text: str, folder: Path) -> Path:
+    """It starts at the working folder, or else at the pipeline's."""
+    path = absolute(text if os.path.exists(text) else folder / text)
+    return path.parent.resolve() / path.name
+
+
 def included_files(paths: Sequence[str], folder: Path) -> set[Path]:
-    """Each path starts at the working folder, or else at the pipeline's."""
     files: set[Path] = set()
     for text in paths:
-        path = absolute(text if os.path.exists(text) else folder / text)
-        if not (found := files_under(path.parent.resolve() / path.name)):
+        if not (found := files_under(included_path(text, folder))):
             raise InputError(f"--include {text}: there is no such file, nor a folder with files")
         files.update(found)
+        check_file_count(len(files), "--include")
     return files
 
 
@@ -45,6 +50,8 @@ class Gathering:
     mirror: Path
     # The app that is being made, which an earlier run may have left among the files.
     output: Path
+    # How many files its packages have.
+    package_files: int
 
     def gather(self, overrides: Sequence[str], included: set[Path], rehearse: bool) -> set[Path]:
         """Returns the places of the files that the app needs, its pipeline file among them."""
@@ -55,6 +62,7 @@ class Gathering:
         mentions = find_mentions(pipeline.scripts, first.read)
         certain = (included | (mentions.files - first.written)) - {self.output}
         places = {file: file for file in first.files | certain} | pipeline.named_files
+        check_file_count(len(places.keys() | {pipeline.file}) + self.package_files, "the pipeline")
         for place, file in places.items():
             copy_file(file, self._mirrored(place))
         self._write(pipeline.file, pipeline.text())
@@ -69,6 +77,11 @@ class Gathering:
         needed = self._unmirrored(second.files) | certain | pipeline.named_files.keys()
         needed -= self._unmirrored(second.written) - included
         return {place for place in needed if place in places} | {pipeline.file}
+
+    def originals(self, places: set[Path]) -> set[Path]:
+        """The files that they are copied from, apart from the pipeline file."""
+        named = self.pipeline.named_files
+        return {named.get(place, place) for place in places - {self.pipeline.file}}
 
     def lay_out(self, places: set[Path], folder: Path) -> Path:
         """Copies them under `folder`, and returns the pipeline file's path from there."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._commands import StepError
+from .._commands import StepError, started_privately
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,17 @@ class Host:
         """Raises StepError."""
         # The debug mode makes other code, which is not what an app should run.
         inherited = {name: value for name, value in os.environ.items() if name != "KERNHOST_DEBUG"}
-        done = subprocess.run(
+        with started_privately(
             [self.file, "--quiet", *words],
             env={**inherited, **(variables or {})},
             cwd=folder,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             errors="surrogateescape",
-            check=False,
-        )
+        ) as process:
+            stdout, stderr = process.communicate()
+        done = subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
         if done.returncode < 0:
             cause = signal.strsignal(-done.returncode)
             raise StepError(

@@ -77,10 +77,19 @@ class PipelineCopy:
         ]
 
     @property
-    def relative_sources(self) -> list[str]:
+    def sources(self) -> list[str]:
         sources = _listed(self._document.get("sources"))
-        uris = [source["uri"] if isinstance(source, dict) else source for source in sources]
-        return [uri for uri in uris if not _SCHEME.match(uri) and not uri.startswith("~/")]
+        return [source["uri"] if isinstance(source, dict) else source for source in sources]
+
+    @property
+    def addresses(self) -> list[str]:
+        """The sources and outputs that are not files."""
+        uris = [*self.sources, *_listed(self._document.get("outputs"))]
+        return [uri for uri in uris if _SCHEME.match(uri) and not uri.startswith("/")]
+
+    @property
+    def relative_sources(self) -> list[str]:
+        return [uri for uri in self.sources if not _SCHEME.match(uri) and not uri.startswith("~/")]
 
     def settle(self, inputs: set[Path]) -> None:
         """`inputs` are the paths that `Path` params were found to name."""

@@ -3,17 +3,17 @@
 import argparse
 import dataclasses
 import json
-import os
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from _kernhost import InputError, LibrarySearch
+from _kernhost import LibrarySearch
 
 from .._commands import run_command
 from .._nvidia_libraries import CUBLAS, CUFFT, CURAND, CUSOLVER
+from .._reports import check_report_place, write_report
 from . import board, libraries, paths, system
 from .findings import Finding
 from .isolation import CheckError, isolated
@@ -77,8 +77,8 @@ def main() -> int:
     parser.add_argument("--root", type=Path, default="/", help='stands in for "/" in tests')
     options = parser.parse_args()
     output: Path = options.output
-    if options.self_test and (output.is_dir() or not os.access(output.parent, os.W_OK)):
-        raise InputError(f"the report cannot be written as {output}; use -o")
+    if options.self_test:
+        check_report_place(output, "-o", rb'\{\n  "ok": \w+,\n  "checks": ')
 
     searched = LibrarySearch(options.root).folders()
     findings = collect(examine(options.root), options.json)
@@ -96,7 +96,7 @@ def main() -> int:
         print("\nLibraries were looked for in:")
         print(textwrap.indent("\n".join(searched) or "(none of the usual folders exists)", "  "))
     if options.self_test:
-        output.write_text(text + "\n")
+        write_report(output, text + "\n")
         outcome = "passed" if passed else "FAILED"
         print(f"kernhost: the self-test {outcome}; its report is {output}", file=sys.stderr)
     return 0 if passed else 1
