@@ -18,6 +18,8 @@ spec:
         nvidia.com/gpu.present: "true"
       tolerations:
         - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+      # An output may wait 30 s for its server when the run stops.
+      terminationGracePeriodSeconds: 60
       automountServiceAccountToken: false
       # A Service named kernhost would otherwise add KERNHOST_* variables.
       enableServiceLinks: false
@@ -69,6 +71,8 @@ spec:
       volumes:
         - name: scripts
           configMap: {name: kernhost-scripts}
+        # It also holds MQTT's spool and the scripts' saved state. To keep those when the pod is
+        # replaced, make this a hostPath that user 10001 owns.
         - name: cache
           emptyDir: {}
         - name: tmp
