@@ -57,6 +57,15 @@ def pictures_in_a_folder(folder: Path, count: int) -> Cost:
     return cost(folder, "run", "s.py", "--source", ".", "--out", "-")
 
 
+def pictures_that_share_a_name(folder: Path, count: int) -> Cost:
+    for number in range(count):
+        (folder / f"pics/{number}").mkdir(parents=True)
+        write_picture(folder / f"pics/{number}/a.bmp", 16, 16)
+    (folder / "p.yaml").write_text("{stages: [], draw: false}")
+    outputs = ["--out=seen/", "--out=labels/?format=yolo", "--out=coco.json?format=coco"]
+    return cost(folder, "run", "p.yaml", "--source", "pics/*/a.bmp", *outputs)
+
+
 def megapixels(folder: Path, count: int) -> Cost:
     write_picture(folder / "a.bmp", 10_000, 100 * count)
     return cost(folder, "run", "detect", "--source", "a.bmp")
@@ -97,6 +106,7 @@ USUAL: dict[Callable[[Path, int], Cost], int] = {
     values_in_a_pipeline: 5_000,
     sources: 100,
     pictures_in_a_folder: 5_000,
+    pictures_that_share_a_name: 1_000,
     megapixels: 12,
     kernels_in_a_source: 30,
     files_in_a_bundle: 2_000,

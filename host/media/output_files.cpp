@@ -3,12 +3,14 @@
 #include "core/error.hpp"
 #include "media/source_files.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
+#include <map>
 
 namespace kernhost {
 namespace {
@@ -45,17 +47,21 @@ std::optional<std::pair<std::uint64_t, std::uint64_t>> identity_of(const fs::pat
     return std::pair(status.st_dev, status.st_ino);
 }
 
+/// On a byte far past any file's end, where it is in nobody's way.
+struct flock writers_lock() {
+    return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = off_t{1} << 62, .l_len = 1};
+}
+
 } // namespace
 
 std::vector<std::string> file_name_parts(std::span<const std::string> source_names) {
     std::vector<std::string> parts;
     std::set<std::string> taken;
+    std::map<std::string, int> copies;
     for (const auto& name : source_names) {
         const auto wanted = safe_name(name);
         auto part = wanted;
-        for (int copy = 2; !taken.insert(part).second; ++copy) {
-            part = formatted("{}-{}", wanted, copy);
-        }
+        while (!taken.insert(part).second) part = formatted("{}-{}", wanted, ++copies[wanted] + 1);
         parts.push_back(part);
     }
     return parts;
@@ -78,6 +84,30 @@ void make_output_folder(const fs::path& folder) {
     check_can_create_in(folder, folder);
 }
 
+fs::path resolved_path(const fs::path& path) {
+    constexpr int most_links = 40;
+    auto resolved = fs::absolute(path);
+    std::error_code failure;
+    for (int link = 0; link < most_links && fs::is_symlink(resolved, failure); ++link) {
+        resolved = resolved.parent_path() / fs::read_symlink(resolved, failure);
+    }
+    if (auto canonical = fs::weakly_canonical(resolved, failure); !failure) resolved = canonical;
+    return resolved.has_filename() ? resolved : resolved.parent_path();
+}
+
+void mark_as_being_written(const FileDescriptor& file) {
+    auto lock = writers_lock();
+    fcntl(file.get(), F_SETLK, &lock);
+}
+
+bool is_being_written(const fs::path& file) {
+    if (std::error_code absent; !fs::is_regular_file(file, absent)) return false;
+    const FileDescriptor opened(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+    auto lock = writers_lock();
+    return fcntl(opened.get(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK &&
+           lock.l_start == writers_lock().l_start;
+}
+
 void InputFiles::add(const fs::path& file) {
     if (const auto identity = identity_of(file)) identities_.insert(*identity);
 }
@@ -87,7 +117,7 @@ void InputFiles::add_source(const std::string& uri) {
 }
 
 bool InputFiles::contains(const fs::path& file) const {
-    const auto identity = identity_of(file);
+    const auto identity = identities_.empty() ? std::nullopt : identity_of(file);
     return identity && identities_.contains(*identity);
 }
 

@@ -20,6 +20,14 @@ void check_can_create_in(const fs::path& folder, const fs::path& target);
 /// Makes the folder if need be. Throws InputError unless new files can be made in it.
 void make_output_folder(const fs::path& folder);
 
+/// Makes a path absolute and follows its links, even one to a file that is yet to be made.
+fs::path resolved_path(const fs::path& path);
+
+/// Tells other processes that an output is writing this file, whatever they call it. That ends when
+/// this process ends, or closes any of its descriptors of the file.
+void mark_as_being_written(const FileDescriptor& file);
+bool is_being_written(const fs::path& file);
+
 /// The files that a run reads, recognised under any of their names.
 class InputFiles {
 public:

@@ -1,9 +1,9 @@
 #include "media/video_writer.hpp"
 
 #include "core/error.hpp"
+#include "core/hash.hpp"
 #include "media/frame_transfer.hpp"
 #include "media/h264_encoder.hpp"
-#include "media/mp4_fragments.hpp"
 
 extern "C" {
 #include <libavformat/avformat.h>
@@ -17,7 +17,6 @@ namespace kernhost {
 namespace {
 
 constexpr std::chrono::seconds server_timeout{4};
-constexpr std::string_view file_protocol = "file:";
 constexpr std::string_view unwritable = "cannot be written";
 constexpr std::string_view unencodable = "cannot encode a frame";
 
@@ -45,9 +44,6 @@ void VideoWriter::CloseMuxer::operator()(AVFormatContext* muxer) const {
         static_cast<VideoWriter*>(muxer->opaque)->deadline_ = {};
         av_write_trailer(muxer);
     }
-    const bool is_torn = muxer->pb != nullptr && muxer->pb->error < 0;
-    avio_closep(&muxer->pb);
-    if (is_torn) keep_whole_fragments(std::string_view(muxer->url).substr(file_protocol.size()));
     avformat_free_context(muxer);
 }
 
@@ -58,18 +54,31 @@ template <class Call> void VideoWriter::send(const Call& call) {
     ffmpeg::check(timed_out_ ? AVERROR(ETIMEDOUT) : status, unwritable);
 }
 
-VideoWriter::VideoWriter(const fs::path& file, double frame_rate)
-    : url_(std::string(file_protocol) + file.string()), name_(file), is_file_(true),
-      frame_rate_(frame_rate), clock_(h264_clock_rate, frame_rate) {}
+VideoWriter::VideoWriter(const fs::path& file, double frame_rate, bool live)
+    : name_(file), is_file_(true), mark_{.live = live}, frame_rate_(frame_rate),
+      clock_(h264_clock_rate, frame_rate) {}
+
+VideoWriter::VideoWriter(const fs::path& file, double frame_rate, const Mp4Contents& earlier)
+    : VideoWriter(file, frame_rate) {
+    earlier_ = earlier;
+    mark_ = earlier.mark;
+    if (earlier.fragments > 0) clock_.next(std::round(mark_.first_time * h264_clock_rate));
+}
 
 VideoWriter::VideoWriter(VideoServer server, double frame_rate)
     : url_(std::move(server.url)), name_(std::move(server.name)), frame_rate_(frame_rate),
       clock_(h264_clock_rate, frame_rate) {}
 
-void VideoWriter::write(const Image& image, double time) {
+void VideoWriter::write(const Image& image, double time, std::int64_t index) {
     try {
         export_image(image, *frame_);
+        if (!muxer_ && !earlier_) {
+            mark_.next_frame = index;
+            mark_.first_time = time;
+            mark_.shape = h264_shape_for(*frame_);
+        }
         if (!muxer_) open();
+        unwritten_.push_back(index);
         auto& frame = fitted_frame();
         frame.pts = std::llround(clock_.next(std::round(time * h264_clock_rate)) * h264_clock_rate);
         encode(&frame);
@@ -82,10 +91,15 @@ void VideoWriter::finish() {
     if (!muxer_) return;
     try {
         encode(nullptr);
+        if (file_) {
+            send([&] { return av_write_frame(muxer_.get(), nullptr); });
+            write_fragment();
+        }
         muxer_->opaque = nullptr;
         send([&] { return av_write_trailer(muxer_.get()); });
-        ffmpeg::check(avio_closep(&muxer_->pb), unwritable);
+        if (file_) file_->write_trailer();
         muxer_.reset();
+        file_.reset();
     } catch (const Error& error) {
         muxer_.reset();
         throw Error("{}: {}", name_, std::string_view(error.what()));
@@ -93,8 +107,16 @@ void VideoWriter::finish() {
 }
 
 void VideoWriter::open() {
-    shape_ = h264_shape_for(*frame_);
+    shape_ = mark_.shape;
     codec_ = open_h264_encoder(shape_, frame_rate_);
+    const auto encoding = content_hash({reinterpret_cast<const char*>(codec_->extradata),
+                                        static_cast<std::size_t>(codec_->extradata_size)});
+    if (earlier_ && encoding != mark_.encoding) {
+        throw Error(
+            "cannot be added to, since another encoder began it; set KERNHOST_ENCODER as it "
+            "was, or run again without --resume");
+    }
+    mark_.encoding = encoding;
 
     AVFormatContext* made = nullptr;
     ffmpeg::check(
@@ -106,6 +128,7 @@ void VideoWriter::open() {
     ffmpeg::check(avcodec_parameters_from_context(stream->codecpar, codec_.get()), unwritable);
     stream->time_base = codec_->time_base;
     stream->avg_frame_rate = codec_->framerate;
+    stream->sample_aspect_ratio = codec_->sample_aspect_ratio;
 
     if (is_file_) {
         open_file(*muxer);
@@ -115,14 +138,23 @@ void VideoWriter::open() {
     muxer_ = std::move(muxer);
 }
 
-void VideoWriter::open_file(AVFormatContext& muxer) const {
+void VideoWriter::open_file(AVFormatContext& muxer) {
+    const auto set = [&](const char* option, const std::string& value) {
+        ffmpeg::check(av_opt_set(muxer.priv_data, option, value.c_str(), 0), unwritable);
+    };
     muxer.flush_packets = 1;
-    ffmpeg::check(
-        av_opt_set(muxer.priv_data, "movflags", "frag_keyframe+empty_moov+default_base_moof", 0),
-        unwritable);
-    ffmpeg::check(av_opt_set_int(muxer.priv_data, "frag_duration", AV_TIME_BASE, 0), unwritable);
-    ffmpeg::check(avio_open(&muxer.pb, url_.c_str(), AVIO_FLAG_WRITE), unwritable);
+    set("movflags", "frag_keyframe+empty_moov+default_base_moof");
+    set("frag_duration", std::to_string(AV_TIME_BASE));
+    if (earlier_) {
+        // Times must not start from 0 again. The trailer, an index, would lack the earlier part.
+        set("movflags", "+frag_discont+skip_trailer");
+        set("use_editlist", "0");
+        set("fragment_index", std::to_string(earlier_->fragments + 1));
+        muxer.avoid_negative_ts = AVFMT_AVOID_NEG_TS_MAKE_NON_NEGATIVE;
+    }
+    muxer.pb = file_.emplace(name_, earlier_).io();
     ffmpeg::check(avformat_write_header(&muxer, nullptr), unwritable);
+    file_->write_header(mark_);
 }
 
 void VideoWriter::connect(AVFormatContext& muxer) {
@@ -147,13 +179,14 @@ AVFrame& VideoWriter::fitted_frame() {
     source->width = std::max(1, source->width / 2 * 2);
     source->height = std::max(1, source->height / 2 * 2);
 
-    const double scale = std::min(static_cast<double>(shape_.width) / source->width,
-                                  static_cast<double>(shape_.height) / source->height);
-    const auto scaled = [&](int side) {
+    const double width = source->width;
+    const double scale =
+        std::min(shape_.width / width, static_cast<double>(shape_.height) / source->height);
+    const auto scaled = [&](double side) {
         return 2 * std::max(1, static_cast<int>(std::lround(side * scale / 2)));
     };
     auto inner = shape_;
-    inner.width = scaled(source->width);
+    inner.width = scaled(width);
     inner.height = scaled(source->height);
     auto& picture = converter_.convert(*source, inner);
     if (inner == shape_) return picture;
@@ -172,9 +205,23 @@ void VideoWriter::encode(const AVFrame* frame) {
         // The muxer goes by the next frame's time instead wherever there is a next frame.
         packet_->duration = std::llround(h264_clock_rate / frame_rate_);
         av_packet_rescale_ts(packet_.get(), codec_->time_base, muxer_->streams[0]->time_base);
-        bytes_ += packet_->size;
+        const auto bytes = packet_->size;
         send([&] { return av_write_frame(muxer_.get(), packet_.get()); });
+        // A packet that ends a fragment is itself the first of the next.
+        if (file_ && file_->has_news()) write_fragment();
+        mark_.bytes += bytes;
+        if (file_) {
+            ++muxed_;
+        } else {
+            unwritten_.pop_front();
+        }
     }
+}
+
+void VideoWriter::write_fragment() {
+    mark_.next_frame = unwritten_.at(muxed_ - 1) + 1;
+    file_->write_fragment(mark_);
+    for (; muxed_ > 0; --muxed_) unwritten_.pop_front();
 }
 
 } // namespace kernhost

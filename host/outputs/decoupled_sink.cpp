@@ -40,6 +40,7 @@ public:
         });
         if (failure_) std::rethrow_exception(failure_);
         source.limit = limit;
+        if (!source.next_to_write) source.next_to_write = result.index;
         const bool full = source.live && source.waiting >= limit;
         if (full) {
             frames_.erase(std::ranges::find(frames_, result.source, &FrameResult::source));
@@ -81,6 +82,12 @@ public:
         }
         lost += frames_.size() + (std::exchange(writing_, false) ? 1 : 0);
         frames_.clear();
+        // It is stuck in completing its files, and how many frames that costs is not known.
+        if (!finished_ && lost == 0 && !failure_) {
+            failure_ = std::make_exception_ptr(
+                Error("{}: was not completed within {} s, so its last frames may be missing", name,
+                      patience.count()));
+        }
         return finished_;
     }
 
@@ -89,6 +96,12 @@ public:
         return !failure_ && std::ranges::any_of(sources_, [](const Source& source) {
             return !source.live && source.waiting >= source.limit;
         });
+    }
+
+    /// Empty until the source has had a frame.
+    std::optional<std::int64_t> next_to_write(std::size_t source) {
+        const std::scoped_lock lock(mutex_);
+        return sources_.at(source).next_to_write;
     }
 
     void rethrow_failure() {
@@ -106,6 +119,7 @@ private:
         bool live = false;
         std::size_t waiting = 0;
         std::size_t limit = 1;
+        std::optional<std::int64_t> next_to_write;
     };
 
     [[nodiscard]] bool is_live(const FrameResult& result) const {
@@ -136,6 +150,8 @@ private:
     void write(const FrameResult& result) {
         try {
             sink->write(result);
+            const std::scoped_lock lock(mutex_);
+            sources_[result.source].next_to_write = result.index + 1;
         } catch (const ReaderGone&) {
             throw;
         } catch (const Error& error) {
@@ -212,6 +228,13 @@ public:
 
     [[nodiscard]] bool is_behind() const override {
         return backlog_->in_use && backlog_->is_behind();
+    }
+
+    [[nodiscard]] std::optional<std::int64_t> frames_kept(std::size_t source) const override {
+        // In this order, since the sink may take another frame in between.
+        const auto given = backlog_->in_use ? backlog_->next_to_write(source) : std::nullopt;
+        const auto kept = backlog_->sink->frames_kept(source);
+        return given && kept ? std::min(given, kept) : given ? given : kept;
     }
 
     [[nodiscard]] std::map<std::string, std::uint64_t> losses() const override {

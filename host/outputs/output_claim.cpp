@@ -1,11 +1,110 @@
 #include "outputs/output_claim.hpp"
 
+#include "core/error.hpp"
+#include "media/live_source.hpp"
+#include "outputs/earlier/place_locks.hpp"
+#include "outputs/targets.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <unordered_set>
+
 namespace kernhost {
+namespace {
 
-struct OutputClaim::Locks {};
+std::vector<SourceSummary> summaries_of(const PipelineSpec& spec, Earlier earlier) {
+    std::vector<SourceSummary> summaries;
+    summaries.reserve(spec.sources.size());
+    for (const auto& source : spec.sources) {
+        summaries.push_back({.name = source.name,
+                             .uri = source.uri,
+                             .live = is_live(source.uri),
+                             .resumed = earlier == Earlier::resume,
+                             .overwrites = earlier == Earlier::overwrite});
+    }
+    return summaries;
+}
 
-OutputClaim::OutputClaim(const PipelineSpec& spec, Earlier /*earlier*/)
-    : results_(spec.sources.size()) {}
+bool is_redirected_to(int descriptor, const fs::path& file) {
+    struct stat stream{};
+    struct stat status{};
+    return fstat(descriptor, &stream) == 0 && S_ISREG(stream.st_mode) &&
+           stat(file.c_str(), &status) == 0 && status.st_dev == stream.st_dev &&
+           status.st_ino == stream.st_ino;
+}
+
+/// Throws if two outputs, or an output and a shell's redirection, would write over each other.
+void check_apart(std::span<const Place> places, const PipelineSpec& spec) {
+    const bool writes_stdout = std::ranges::count(output_names(spec), "-") > 0;
+    std::unordered_set<std::string> seen;
+    for (const auto& [folder, names] : places) {
+        for (const auto& name : names) {
+            const auto file = folder / name;
+            if (!seen.insert(file).second) {
+                throw InputError("{}: two outputs would write it; give one another name",
+                                 file.string());
+            }
+        }
+        if (names.size() != 1) continue;
+        const auto file = folder / names.front();
+        if (is_redirected_to(STDERR_FILENO, file) ||
+            (writes_stdout && is_redirected_to(STDOUT_FILENO, file))) {
+            throw InputError("{}: is an output, and the command is also redirected to it; choose "
+                             "another file for one of them",
+                             file.string());
+        }
+    }
+}
+
+void merge(EarlierResults& all, const EarlierResults& one) {
+    if (one.frames_kept) {
+        all.frames_kept = std::min(*one.frames_kept, all.frames_kept.value_or(INT64_MAX));
+    }
+    all.highest_track_id = std::max(all.highest_track_id, one.highest_track_id);
+    if (!one.last_record) return;
+    // After a kill, a picture may be a frame ahead of the records, which alone know the time.
+    const auto index =
+        std::max(one.last_record->index, all.last_record.value_or(*one.last_record).index);
+    if (!all.last_record || one.last_record->timestamp > all.last_record->timestamp) {
+        all.last_record = one.last_record;
+    }
+    all.last_record->index = index;
+}
+
+} // namespace
+
+struct OutputClaim::Locks : PlaceLocks {
+    using PlaceLocks::PlaceLocks;
+};
+
+OutputClaim::OutputClaim(const PipelineSpec& spec, Earlier earlier)
+    : results_(spec.sources.size()) {
+    const auto sources = summaries_of(spec, earlier);
+    const auto sinks = make_file_sinks(spec);
+    std::vector<Place> places;
+    for (const auto& sink : sinks) {
+        std::ranges::move(sink->places(sources), std::back_inserter(places));
+    }
+    check_apart(places, spec);
+    locks_ = std::make_unique<Locks>(places);
+    for (const auto& sink : sinks) {
+        const auto held = sink->earlier_results(sources);
+        for (std::size_t source = 0; source < held.size(); ++source) {
+            merge(results_[source], held[source]);
+        }
+    }
+    const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
+    for (std::size_t source = 0; source < sources.size(); ++source) {
+        auto& [frames_kept, last_record, highest_track_id] = results_[source];
+        if (sources[source].live || earlier != Earlier::resume) frames_kept.reset();
+        if (!sources[source].live) last_record.reset();
+        // Where only the frames' numbers are known, their time starts again.
+        if (last_record && last_record->timestamp == 0) last_record->timestamp = now.count();
+    }
+}
 
 OutputClaim::~OutputClaim() = default;
 

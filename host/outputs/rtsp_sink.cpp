@@ -20,6 +20,8 @@ struct Publication {
     VideoServer server;
     double frame_rate = 0;
     bool live = false;
+    /// The frames before this one went out before the run was resumed.
+    std::int64_t first_wanted = 0;
     std::unique_ptr<VideoWriter> writer;
     RetrySchedule retry;
     std::string failure;
@@ -66,10 +68,12 @@ public:
         }
         const auto names = short_names(sources);
         for (std::size_t index = 0; index < sources.size(); ++index) {
-            streams_.push_back({.server = {.url = with_source(url, names[index]),
-                                           .name = with_source(name, names[index])},
-                                .frame_rate = sources[index].frame_rate,
-                                .live = sources[index].live});
+            streams_.push_back(
+                {.server = {.url = with_source(url, names[index]),
+                            .name = with_source(name, names[index])},
+                 .frame_rate = sources[index].frame_rate,
+                 .live = sources[index].live,
+                 .first_wanted = sources[index].resumed ? sources[index].frames_sent : 0});
         }
     }
 
@@ -80,6 +84,7 @@ public:
             if (!stream.retry.is_due() || !stream.try_write(result)) ++lost_;
             return;
         }
+        if (result.index < stream.first_wanted) return;
         const auto deadline = RetrySchedule::Clock::now() + wait_;
         while (!stream.try_write(result)) {
             if (stream.retry.due() > deadline) {
@@ -92,9 +97,11 @@ public:
 
     void finish() override {
         for (auto& stream : streams_) {
+            const auto writer = std::move(stream.writer);
             try {
-                if (stream.writer) std::exchange(stream.writer, nullptr)->finish();
+                if (writer) writer->finish();
             } catch (const Error& error) {
+                lost_ += writer->unwritten().size();
                 log::warning("{}", std::string_view(error.what()));
             }
         }

@@ -2,12 +2,12 @@
 
 #include "core/error.hpp"
 #include "core/hash.hpp"
+#include "outputs/numbered_names.hpp"
 #include "outputs/quantities.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <sstream>
 
 namespace kernhost {
@@ -52,18 +52,47 @@ bool Rotation::is_due(std::uint64_t size, double span) const {
 
 Segments::Segments(fs::path file, std::optional<std::uint64_t> keep, InputFiles inputs)
     : file_(std::move(file)), keep_(keep), inputs_(std::move(inputs)) {
-    check_can_create_in(file_.parent_path(), file_);
-    const auto prefix = file_.stem().string() + '-';
-    std::error_code unlistable;
-    for (const auto& entry :
-         fs::directory_iterator(fs::absolute(file_).parent_path(), unlistable)) {
-        const auto name = entry.path().filename().string();
-        if (!name.starts_with(prefix)) continue;
-        std::uint64_t number = 0;
-        std::from_chars(&name[prefix.size()], name.data() + name.size(), number);
-        if (path_of(number).filename() == name) number_ = std::max(number_, number);
+    for (const auto& name : names_in(file_.parent_path())) {
+        if (const auto number = number_of(name)) found_.insert(*number);
     }
+    if (!found_.empty()) number_ = *found_.rbegin();
     if (keep_) read_ledger();
+}
+
+Segments::Earlier
+Segments::earlier(const Intent& intent,
+                  const std::function<Holding(const fs::path&)>& holding_of) const {
+    Earlier earlier;
+    for (const auto number : found_) {
+        auto path = path_of(number);
+        if (inputs_.contains(path) || is_stream(path)) continue;
+        const auto holding = holding_of(path);
+        const bool stays_edited =
+            holding == Holding::edited_results && !intent.resumed && !intent.overwrites;
+        if (holding == Holding::foreign || stays_edited) continue;
+        auto& list = goes_on_from(path, holding, intent) ? earlier.kept : earlier.replaced;
+        list.push_back(std::move(path));
+    }
+    return earlier;
+}
+
+void Segments::remove(std::span<const fs::path> segments) {
+    if (segments.empty()) return;
+    for (const auto& segment : segments) {
+        remove_result(segment);
+        found_.erase(*number_of(segment));
+    }
+    if (found_.empty()) number_ = 0;
+    const auto is_gone = [&](const Entry& entry) { return !found_.contains(entry.number); };
+    if (std::erase_if(written_, is_gone) > 0) write_ledger();
+}
+
+void Segments::reopen(const fs::path& segment) {
+    number_ = *number_of(segment);
+    note_write();
+    if (written_.empty() || written_.back().number != number_) return;
+    written_.back().size = 0;
+    write_ledger();
 }
 
 fs::path Segments::begin() {
@@ -101,8 +130,11 @@ void Segments::end() {
 }
 
 fs::path Segments::path_of(std::uint64_t number) const {
-    return file_.parent_path() /
-           formatted("{}-{:06}{}", file_.stem().string(), number, file_.extension().string());
+    return file_.parent_path() / NumberedNames(file_).name(number);
+}
+
+std::optional<std::uint64_t> Segments::number_of(const fs::path& segment) const {
+    return NumberedNames(file_).number_of(segment.filename());
 }
 
 fs::path Segments::ledger_path() const {

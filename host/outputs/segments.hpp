@@ -1,9 +1,11 @@
 #pragma once
 
 #include "media/output_files.hpp"
+#include "outputs/earlier/holding.hpp"
 #include "outputs/target.hpp"
 
 #include <deque>
+#include <functional>
 
 namespace kernhost {
 
@@ -26,8 +28,22 @@ struct Rotation {
 /// up.
 class Segments {
 public:
-    /// None of `inputs` is deleted. Throws InputError if the folder cannot be written.
+    /// Changes nothing on disk. None of `inputs` is ever deleted.
     Segments(fs::path file, std::optional<std::uint64_t> keep, InputFiles inputs = {});
+
+    /// What an earlier run left, oldest first. Files that are not kernhost's are in neither list,
+    /// since no segment takes their names.
+    struct Earlier {
+        std::vector<fs::path> kept;
+        std::vector<fs::path> replaced;
+    };
+    /// Throws InputError if the run must not have the output.
+    [[nodiscard]] Earlier earlier(const Intent& intent,
+                                  const std::function<Holding(const fs::path&)>& holding_of) const;
+    /// If no file is left, numbers start from 1 again. Throws InputError.
+    void remove(std::span<const fs::path> segments);
+    /// Makes one of the earlier files the open one.
+    void reopen(const fs::path& segment);
 
     /// Makes an empty file, numbered after all that are there. Throws Error.
     fs::path begin();
@@ -46,6 +62,7 @@ private:
     };
 
     [[nodiscard]] fs::path path_of(std::uint64_t number) const;
+    [[nodiscard]] std::optional<std::uint64_t> number_of(const fs::path& segment) const;
     [[nodiscard]] fs::path ledger_path() const;
     [[nodiscard]] bool is_ours(const Entry& entry) const;
     void read_ledger();
@@ -54,6 +71,8 @@ private:
     fs::path file_;
     std::optional<std::uint64_t> keep_;
     InputFiles inputs_;
+    /// Those that were there at first, less the ones removed.
+    std::set<std::uint64_t> found_;
     std::uint64_t number_ = 0;
     std::deque<Entry> written_;
 };

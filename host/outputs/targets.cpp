@@ -50,11 +50,6 @@ void check_writable(const fs::path& target) {
     }
 }
 
-bool is_stream(const fs::path& path) {
-    std::error_code absent;
-    return path == "-" || fs::is_character_file(path, absent) || fs::is_fifo(path, absent);
-}
-
 std::unique_ptr<Sink> make_server_sink(const Target& target) {
     const auto scheme = target.scheme();
     if (scheme == "rtsp") {
@@ -97,7 +92,7 @@ std::string format_of(const Target& target) {
                      target.name());
 }
 
-std::unique_ptr<Sink> make_file_sink(const Target& target, const std::string& format) {
+std::unique_ptr<FileSink> make_file_sink(const Target& target, const std::string& format) {
     const fs::path path = target.location();
     if (is_stream(path) && (format == "coco" || format == "yolo" || target.written("rotate"))) {
         throw InputError("{}: is a stream, and these options need files", target.name());
@@ -136,8 +131,8 @@ Output make_output(const Target& target, const PipelineSpec& spec) {
     }
     const auto format = format_of(target);
     // Labels may lie beside their pictures.
-    Output output{make_file_sink(target, format),
-                  fs::absolute(format == "yolo" ? path / "*.txt" : path).lexically_normal()};
+    const auto place = path == "-" ? path : resolved_path(path);
+    Output output{make_file_sink(target, format), format == "yolo" ? place / "*.txt" : place};
     if (path != "-") {
         check_not_an_input(path, spec);
         check_writable(path);
@@ -163,6 +158,15 @@ Sinks make_sinks(const PipelineSpec& spec) {
                                                      target.seconds("wait").value_or(0));
         auto& list = sink->wants_pictures() ? sinks.pictures : sinks.records;
         list.push_back(decoupled(std::move(sink), target.name(), patience));
+    }
+    return sinks;
+}
+
+std::vector<std::unique_ptr<FileSink>> make_file_sinks(const PipelineSpec& spec) {
+    std::vector<std::unique_ptr<FileSink>> sinks;
+    for (const auto& output : spec.outputs) {
+        const Target target(output);
+        if (target.scheme().empty()) sinks.push_back(make_file_sink(target, format_of(target)));
     }
     return sinks;
 }

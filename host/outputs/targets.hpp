@@ -1,7 +1,6 @@
 #pragma once
 
-#include "pipeline/sink.hpp"
-#include "pipeline/spec.hpp"
+#include "outputs/file_sink.hpp"
 
 namespace kernhost {
 
@@ -15,6 +14,9 @@ struct Sinks {
 /// Touches no file, reads no secret and starts no thread. Throws InputError for a target of no
 /// known kind, one with wrong options, one that cannot be written, or one that is also an input.
 Sinks make_sinks(const PipelineSpec& spec);
+
+/// The outputs that are not servers, for OutputClaim to ask.
+std::vector<std::unique_ptr<FileSink>> make_file_sinks(const PipelineSpec& spec);
 
 /// For the files that only a loaded pipeline knows of, such as its data. Throws InputError.
 void check_outputs_spare(const fs::path& file, std::span<const std::string> outputs);

@@ -3,18 +3,21 @@
 #include "core/error.hpp"
 #include "media/h264_encoder.hpp"
 #include "media/video_writer.hpp"
+#include "outputs/earlier/record_files.hpp"
 #include "outputs/retry_schedule.hpp"
 #include "outputs/source_names.hpp"
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 
 namespace kernhost {
 namespace {
 
-void check_writable(const fs::path& file, const InputFiles& inputs) {
-    inputs.check_replaceable(file);
+using Kind = Mp4Contents::Kind;
+
+void check_writable(const fs::path& file) {
     if (access(file.c_str(), W_OK) == 0) return;
     if (errno != ENOENT) {
         throw InputError("{}: cannot be written: {}", file.string(), system_message(errno));
@@ -22,84 +25,195 @@ void check_writable(const fs::path& file, const InputFiles& inputs) {
     check_can_create_in(file.parent_path(), file);
 }
 
+Holding holding_of(const Mp4Contents& video) {
+    if (video.kind == Kind::nothing) return Holding::nothing;
+    if (video.kind != Kind::marked) return Holding::foreign;
+    if (!video.mark.live) return Holding::file_results;
+    return video.fragments > 0 ? Holding::live_results : Holding::nothing;
+}
+
 /// One source's video.
 class Video {
 public:
+    /// Changes nothing on disk. Throws InputError if the run must not have the output.
     Video(fs::path file, const Rotation& rotation, const SourceSummary& source,
           const InputFiles& inputs)
-        : file_(std::move(file)), rotation_(rotation), frame_rate_(source.frame_rate) {
-        if (rotation.is_on() || source.resumed) {
-            segments_.emplace(file_, rotation.keep, rotation.keep ? inputs : InputFiles());
+        : file_(std::move(file)), rotation_(rotation), frame_rate_(source.frame_rate),
+          intent_(Intent::of(source)) {
+        if (rotation.is_on()) {
+            look_at_segments(inputs);
         } else {
-            check_writable(file_, inputs);
+            look_at_file(inputs);
+        }
+        if (is_stream(file_) && intent_.resumed && !intent_.live) {
+            frames_kept_ = first_wanted_ = source.frames_sent;
+        }
+        if (intent_.live || earlier_.kept.empty()) return;
+        resumed_ = read_mp4(earlier_.kept.back());
+        frames_kept_ = first_wanted_ = resumed_->mark.next_frame;
+    }
+
+    void start() {
+        if (segments_) {
+            check_can_create_in(file_.parent_path(), file_);
+            segments_->remove(earlier_.replaced);
+        }
+        if (!in_segments_) {
+            check_writable(file_);
+            // Not left until the first frame, lest --resume take it for this run's.
+            std::error_code not_a_file;
+            if (!resumed_) fs::resize_file(file_, 0, not_a_file);
+        }
+        if (!resumed_) return;
+        const auto& last = earlier_.kept.back();
+        if (resumed_->is_torn) keep_whole_fragments(last, resumed_->marked_bytes);
+        if (in_segments_) segments_->reopen(last);
+        writer_ = std::make_unique<VideoWriter>(last, frame_rate_, *resumed_);
+    }
+
+    void write(const FrameResult& result) {
+        if (result.index < first_wanted_ || has_stopped_) return;
+        if (result.picture) {
+            write_picture(result);
+        } else if (!intent_.live && stopped_the_run(result.record)) {
+            // The rest of its batch may follow, and --resume could put no frame in before those.
+            has_stopped_ = true;
+            return;
+        }
+        next_frame_ = result.index + 1;
+        const bool has_all = !writer_ || writer_->unwritten().empty();
+        frames_kept_ = has_all ? next_frame_ : writer_->unwritten().front();
+    }
+
+    void finish() {
+        if (!writer_) return;
+        const auto unwritten = writer_->unwritten().size();
+        const auto writer = std::move(writer_);
+        try {
+            writer->finish();
+        } catch (const Error&) {
+            lost_ += std::min(unwritten, writer->unwritten().size());
+            if (in_segments_) segments_->end();
+            throw;
+        }
+        frames_kept_ = std::max(first_wanted_, next_frame_);
+        if (in_segments_) segments_->end();
+    }
+
+    [[nodiscard]] std::int64_t frames_kept() const { return frames_kept_; }
+    /// The frames that `write` took without complaint, and that a failure then cost.
+    [[nodiscard]] std::uint64_t lost() const { return lost_; }
+
+private:
+    void look_at_segments(const InputFiles& inputs) {
+        in_segments_ = true;
+        earlier_ =
+            segments_.emplace(file_, rotation_.keep, inputs).earlier(intent_, [](const auto& file) {
+                return holding_of(read_mp4(file));
+            });
+    }
+
+    void look_at_file(const InputFiles& inputs) {
+        inputs.check_replaceable(file_);
+        const auto video = read_mp4(file_);
+        // Videos of kernhost's first release have no mark. A camera that wrote one must start
+        // again.
+        const bool may_be_live = intent_.live && video.kind == Kind::fragmented;
+        const auto holding = may_be_live ? Holding::live_results : holding_of(video);
+        if (goes_on_from(file_, holding, intent_)) {
+            earlier_.kept = {file_};
+            in_segments_ = intent_.live;
+            if (in_segments_) segments_.emplace(file_, std::nullopt);
+        } else if (holding == Holding::live_results) {
+            // The rest of that recording goes with its beginning.
+            look_at_segments(inputs);
+            in_segments_ = false;
         }
     }
 
-    void write(const Image& picture, double time) {
+    void write_picture(const FrameResult& result) {
         if (!retry_.is_due()) throw Error("{}", failure_);
+        std::size_t unwritten = 0;
         try {
-            if (writer_ && rotation_.is_due(writer_->bytes(), time - first_time_)) finish();
-            if (!writer_) begin(time);
-            writer_->write(picture, time);
-            if (segments_) segments_->note_write();
+            if (writer_ &&
+                rotation_.is_due(writer_->bytes(), result.time - writer_->first_time())) {
+                finish();
+            }
+            if (!writer_) begin();
+            unwritten = writer_->unwritten().size();
+            writer_->write(*result.picture, result.time, result.index);
+            unwritten = writer_->unwritten().size() - 1;
+            if (in_segments_) segments_->note_write();
         } catch (const Error& error) {
             // A muxer cannot go on after a failure, but what it has written plays.
+            lost_ += unwritten;
             failure_ = error.what();
             retry_.failed();
-            if (std::exchange(writer_, nullptr) && segments_) segments_->end();
+            if (std::exchange(writer_, nullptr) && in_segments_) segments_->end();
             throw;
         }
         retry_.worked();
     }
 
-    void finish() {
-        if (!writer_) return;
-        std::exchange(writer_, nullptr)->finish();
-        if (segments_) segments_->end();
-    }
-
-private:
-    void begin(double time) {
-        if (retry_.is_failing() && !segments_) segments_.emplace(file_, std::nullopt);
-        writer_ =
-            std::make_unique<VideoWriter>(segments_ ? segments_->begin() : file_, frame_rate_);
-        first_time_ = time;
+    void begin() {
+        if (retry_.is_failing() && !std::exchange(in_segments_, true)) {
+            segments_.emplace(file_, std::nullopt);
+        }
+        writer_ = std::make_unique<VideoWriter>(in_segments_ ? segments_->begin() : file_,
+                                                frame_rate_, intent_.live);
     }
 
     fs::path file_;
     Rotation rotation_;
     double frame_rate_;
+    Intent intent_;
     std::optional<Segments> segments_;
+    /// Whether it writes numbered files, and not `file_` itself.
+    bool in_segments_ = false;
+    Segments::Earlier earlier_;
+    /// What the file that it adds to holds.
+    std::optional<Mp4Contents> resumed_;
+    std::int64_t first_wanted_ = 0;
+    std::int64_t next_frame_ = 0;
+    bool has_stopped_ = false;
+    std::atomic<std::int64_t> frames_kept_ = 0;
+    std::atomic<std::uint64_t> lost_ = 0;
     std::unique_ptr<VideoWriter> writer_;
-    double first_time_ = 0;
     RetrySchedule retry_;
     std::string failure_;
 };
 
-class VideoSink final : public Sink {
+class VideoSink final : public FileSink {
 public:
     VideoSink(fs::path file, const Rotation& rotation)
         : file_(std::move(file)), rotation_(rotation) {}
 
     [[nodiscard]] bool wants_pictures() const override { return true; }
 
-    void start(std::span<const SourceSummary> sources) override {
-        check_encoder_choice();
-        const auto inputs = input_files(sources);
-        const auto names = short_names(sources);
-        for (std::size_t index = 0; index < sources.size(); ++index) {
-            auto file = file_;
-            if (sources.size() > 1) {
-                file.replace_filename(formatted("{}-{}{}", file_.stem().string(), names[index],
-                                                file_.extension().string()));
-            }
-            videos_.emplace_back(file, rotation_, sources[index], inputs);
-        }
+    [[nodiscard]] std::vector<Place> places(std::span<const SourceSummary> sources) const override {
+        std::vector<Place> places;
+        std::ranges::transform(files_for(sources), std::back_inserter(places), place_of);
+        return places;
     }
 
-    void write(const FrameResult& result) override {
-        if (result.picture) videos_.at(result.source).write(*result.picture, result.time);
+    [[nodiscard]] std::vector<EarlierResults>
+    earlier_results(std::span<const SourceSummary> sources) const override {
+        if (is_stream(file_)) return {};
+        std::vector<EarlierResults> results;
+        for (const auto& video : videos_for(sources)) {
+            results.push_back({.frames_kept = video.frames_kept()});
+        }
+        return results;
     }
+
+    void start(std::span<const SourceSummary> sources) override {
+        check_encoder_choice();
+        videos_ = videos_for(sources);
+        for (auto& video : videos_) video.start();
+        started_ = true;
+    }
+
+    void write(const FrameResult& result) override { videos_.at(result.source).write(result); }
 
     void finish() override {
         // One file that fails must not leave the others unfinished.
@@ -114,15 +228,47 @@ public:
         if (failure) std::rethrow_exception(failure);
     }
 
+    [[nodiscard]] std::optional<std::int64_t> frames_kept(std::size_t source) const override {
+        return started_ ? videos_.at(source).frames_kept() : 0;
+    }
+
+    [[nodiscard]] std::map<std::string, std::uint64_t> losses() const override {
+        std::uint64_t lost = 0;
+        if (!started_) return {};
+        for (const auto& video : videos_) lost += video.lost();
+        if (lost == 0) return {};
+        return {{file_, lost}};
+    }
+
 private:
+    [[nodiscard]] std::vector<fs::path> files_for(std::span<const SourceSummary> sources) const {
+        if (sources.size() == 1) return {file_};
+        std::vector<fs::path> files;
+        for (const auto& name : short_names(sources)) {
+            files.push_back(file_.parent_path() / formatted("{}-{}{}", file_.stem().string(), name,
+                                                            file_.extension().string()));
+        }
+        return files;
+    }
+
+    [[nodiscard]] std::deque<Video> videos_for(std::span<const SourceSummary> sources) const {
+        const auto inputs = input_files(sources);
+        std::deque<Video> videos;
+        for (const auto& file : files_for(sources)) {
+            videos.emplace_back(file, rotation_, sources[videos.size()], inputs);
+        }
+        return videos;
+    }
+
     fs::path file_;
     Rotation rotation_;
     std::deque<Video> videos_;
+    std::atomic<bool> started_ = false;
 };
 
 } // namespace
 
-std::unique_ptr<Sink> make_video_sink(const fs::path& file, const Rotation& rotation) {
+std::unique_ptr<FileSink> make_video_sink(const fs::path& file, const Rotation& rotation) {
     return std::make_unique<VideoSink>(file, rotation);
 }
 

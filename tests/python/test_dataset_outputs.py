@@ -201,5 +201,5 @@ def test_a_picture_named_like_a_videos_frame_keeps_its_own_labels(command, tmp_p
     cv2.imwrite(str(tmp_path / "in/hevc-000001.jpg"), np.zeros((HEIGHT, WIDTH, 3), np.uint8))
     sources = ["--source", CLIPS / "hevc.mp4", "--source", "in"]
     command("run", "detect", *sources, "--out", "labels?format=yolo", "--out", "seen")
-    stems = [{file.stem for file in (tmp_path / name).iterdir()} for name in ("labels", "seen")]
+    stems = [{file.stem for file in (tmp_path / name).glob("[!.]*")} for name in ("labels", "seen")]
     assert stems[0] == stems[1] > {"hevc-000001", "hevc-000001-2"}

@@ -2,25 +2,30 @@
 
 #include "core/error.hpp"
 #include "core/json_text.hpp"
-#include "core/log.hpp"
 #include "core/whole_number.hpp"
+#include "media/output_files.hpp"
 #include "outputs/datasets/coco_categories.hpp"
-#include "outputs/datasets/frame_names.hpp"
+#include "outputs/datasets/coco_file.hpp"
 #include "outputs/datasets/mask.hpp"
+#include "outputs/earlier/seal.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 namespace kernhost {
 namespace {
-
-constexpr std::string_view ending = "\n]\n";
 
 /// A number for "000000000139" and "COCO_val2014_000000000139", else the name as a string.
 std::string image_id(std::string_view name) {
     const auto digits = name.starts_with("COCO_") ? name.substr(name.rfind('_') + 1) : name;
     const auto number = parse_whole_number(digits);
     return number ? std::to_string(*number) : json_string(name);
+}
+
+FrameNames names_for(std::span<const SourceSummary> sources) {
+    return {sources, {.ending = [](const fs::path&) { return ""; }, .identity = image_id}};
 }
 
 /// Records hold single precision; more digits would show only the noise of subtraction.
@@ -54,45 +59,77 @@ std::string task_fields(const ParsedDetection& detection, const ParsedRecord& re
             list_of(corners));
     }
     if (detection.track_id) fields += formatted(R"(,"track_id":{})", *detection.track_id);
+    if (!record.timestamp.empty()) fields += R"(,"timestamp":)" + json_string(record.timestamp);
     return fields;
 }
 
-class CocoSink final : public Sink {
+class CocoSink final : public FileSink {
 public:
     explicit CocoSink(const Target& target)
         : path_(target.location()),
           categories_(
               target.choice("categories", {"auto", "coco", "from0", "from1"}).value_or("auto")) {}
 
+    [[nodiscard]] std::vector<Place>
+    places(std::span<const SourceSummary> /*sources*/) const override {
+        return {place_of(path_)};
+    }
+
+    [[nodiscard]] std::vector<EarlierResults>
+    earlier_results(std::span<const SourceSummary> sources) const override {
+        const CocoFile earlier(path_, sources, names_for(sources));
+        const bool goes_on = goes_on_from(path_, earlier.holding, Intent::of(sources));
+        auto results = goes_on ? earlier.by_source : std::vector<EarlierResults>(sources.size());
+        // A frame with no detections leaves no trace, so a whole file cannot tell how far it got.
+        if (goes_on && !earlier.is_torn) return results;
+        for (auto& each : results) each.frames_kept = 0;
+        return results;
+    }
+
     void start(std::span<const SourceSummary> sources) override {
-        names_.start(sources);
+        const auto intent = Intent::of(sources);
+        CocoFile earlier(path_, sources, names_.emplace(names_for(sources)));
+        const bool goes_on = goes_on_from(path_, earlier.holding, intent);
+        if (goes_on) end_ = static_cast<off_t>(earlier.whole_bytes);
+        if (goes_on && intent.resumed) {
+            held_ = std::move(earlier.image_ids);
+        } else if (goes_on && !earlier.image_ids.empty() &&
+                   !std::ranges::all_of(sources, &SourceSummary::live)) {
+            // The files are run again, and no image may be listed twice.
+            end_ = static_cast<off_t>(keep_only_live_results(path_, earlier));
+        }
         std::error_code reported_below;
         fs::create_directories(path_.parent_path(), reported_below);
-        file_ = FileDescriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-        if (!file_) {
+        file_ = FileDescriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+        if (!file_ || ftruncate(file_.get(), end_) != 0) {
             throw InputError("{}: cannot be written: {}", path_.string(), system_message(errno));
         }
-        append("[");
+        mark_as_being_written(file_);
+        // A broken seal stays, so that the edit stays protected.
+        const bool keeps_edit = goes_on && earlier.holding == Holding::edited_results;
+        if (!keeps_edit) remove_seal(path_);
+        wants_seal_ = !keeps_edit && !intent.live;
+        append(end_ == 0 ? "[" : "");
     }
 
     void write(const FrameResult& result) override {
         const ParsedRecord record(result.record);
-        const auto id = image_id(names_.next(result, record));
+        const auto id = image_id(names_->of(result));
         std::string text;
         for (const auto& detection : record.detections) {
             const auto [left, top, right, bottom] = detection.box;
-            text += has_results_ || !text.empty() ? ",\n" : "\n";
+            text += end_ > 1 || !text.empty() ? ",\n" : "\n";
             text +=
                 formatted(R"({{"image_id":{},"category_id":{},"bbox":{},"score":{}{}}})", id,
                           category_of(detection), list_of({left, top, right - left, bottom - top}),
                           detection.score, task_fields(detection, record));
         }
-        if (text.empty()) return;
-        append(text);
-        has_results_ = true;
+        if (!text.empty() && !held_.contains(id)) append(text);
     }
 
-    void finish() override { file_ = {}; }
+    void finish() override {
+        if (std::exchange(file_, {}) && wants_seal_) seal(path_);
+    }
 
 private:
     /// One write replaces the list's end with the text and a new end.
@@ -102,10 +139,10 @@ private:
             write_all(file_.get(), bytes, path_.string());
         };
         try {
-            put(text + std::string(ending));
+            put(text + std::string(coco_ending));
         } catch (const Error&) {
-            std::ignore = ftruncate(file_.get(), end_ + std::ssize(ending));
-            put(ending);
+            std::ignore = ftruncate(file_.get(), end_ + std::ssize(coco_ending));
+            put(coco_ending);
             throw;
         }
         end_ += std::ssize(text);
@@ -120,31 +157,23 @@ private:
                         path_.string(), detection.class_id);
         }
         if (categories_ != "auto") return categories_ == "coco" ? coco->id : plain;
-        // The first classes have the same ids either way.
-        if (coco && coco->id == plain) return plain;
-        const bool is_coco = coco && coco->name == detection.label;
-        if (is_coco != first_was_coco_.value_or(is_coco) && !std::exchange(warned_, true)) {
-            log::warning("{}: only some labels are COCO's, so category ids may clash; choose "
-                         "?categories=coco or ?categories=from1",
-                         path_.string());
-        }
-        if (!first_was_coco_) first_was_coco_ = is_coco;
-        return is_coco ? coco->id : plain;
+        return numbering_.id_of(detection.class_id, detection.label, path_.string());
     }
 
     fs::path path_;
     std::string categories_;
-    FrameNames names_;
+    std::optional<FrameNames> names_;
+    /// The image ids that the file had when the run was resumed.
+    std::unordered_set<std::string> held_;
     FileDescriptor file_;
     off_t end_ = 0;
-    bool has_results_ = false;
-    std::optional<bool> first_was_coco_;
-    bool warned_ = false;
+    bool wants_seal_ = false;
+    CocoNumbering numbering_;
 };
 
 } // namespace
 
-std::unique_ptr<Sink> make_coco_sink(const Target& target) {
+std::unique_ptr<FileSink> make_coco_sink(const Target& target) {
     return std::make_unique<CocoSink>(target);
 }
 

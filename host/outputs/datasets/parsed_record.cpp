@@ -57,7 +57,7 @@ std::array<Point, 4> OrientedBox::corners() const {
 ParsedRecord::ParsedRecord(const std::string& json) {
     try {
         const auto fields = Json::parse(json);
-        origin = fields.at(fields.contains("file") ? "file" : "source");
+        timestamp = fields.value("timestamp", "");
         width = fields.at("width");
         height = fields.at("height");
         has_skipped_stages = fields.contains("skipped");

@@ -47,8 +47,8 @@ struct ParsedRecord {
     /// Throws Error if a stage has given one of these fields another shape.
     explicit ParsedRecord(const std::string& json);
 
-    /// The field `file`, else `source`.
-    std::string origin;
+    /// Empty unless the source is live.
+    std::string timestamp;
     int width = 0;
     int height = 0;
     bool has_skipped_stages = false;

@@ -1,9 +1,10 @@
 #include "outputs/datasets/yolo_sink.hpp"
 
 #include "core/text.hpp"
-#include "media/output_files.hpp"
-#include "outputs/datasets/frame_names.hpp"
 #include "outputs/datasets/mask.hpp"
+#include "outputs/earlier/label_ledger.hpp"
+#include "outputs/earlier/record_files.hpp"
+#include "outputs/frame_folder.hpp"
 
 namespace kernhost {
 namespace {
@@ -33,40 +34,57 @@ std::string shape_of(const ParsedDetection& detection, const ParsedRecord& recor
     return text;
 }
 
-class YoloSink final : public Sink {
+class YoloSink final : public FileSink {
 public:
     YoloSink(fs::path folder, bool with_scores)
-        : folder_(std::move(folder)), with_scores_(with_scores) {}
+        : target_(std::move(folder)), with_scores_(with_scores) {}
+
+    [[nodiscard]] std::vector<Place> places(std::span<const SourceSummary> sources) const override {
+        return {folder_for(sources).place()};
+    }
+
+    [[nodiscard]] std::vector<EarlierResults>
+    earlier_results(std::span<const SourceSummary> sources) const override {
+        return folder_for(sources).earlier_results(LabelLedger(target_));
+    }
 
     void start(std::span<const SourceSummary> sources) override {
-        names_.start(sources);
-        make_output_folder(folder_);
+        folder_.emplace(folder_for(sources)).start(ledger_.emplace(target_));
     }
 
     void write(const FrameResult& result) override {
         const ParsedRecord record(result.record);
-        const auto file = folder_ / (names_.next(result, record) + ".txt");
+        const auto file = folder_->file_for(result, *ledger_);
+        if (!file || stopped_the_run(result.record)) return;
         // An empty file would say that the frame was looked at, and holds nothing.
-        if (record.detections.empty() && record.has_skipped_stages) return;
+        if (record.detections.empty() && record.has_skipped_stages) {
+            if (file->mark.holding != Holding::live_results) ledger_->pass_over(file->path);
+            return;
+        }
         std::string text;
         for (const auto& detection : record.detections) {
             text += std::to_string(detection.class_id) + shape_of(detection, record);
             text += with_scores_ ? formatted(" {:.6f}\n", detection.score) : "\n";
         }
-        write_file_atomically(file, text);
+        ledger_->write(file->path, std::move(text), file->mark);
     }
 
     void finish() override {}
 
 private:
-    fs::path folder_;
+    [[nodiscard]] FrameFolder folder_for(std::span<const SourceSummary> sources) const {
+        return {target_, sources, {.ending = [](const fs::path&) { return ".txt"; }}};
+    }
+
+    fs::path target_;
     bool with_scores_;
-    FrameNames names_;
+    std::optional<FrameFolder> folder_;
+    std::optional<LabelLedger> ledger_;
 };
 
 } // namespace
 
-std::unique_ptr<Sink> make_yolo_sink(const fs::path& folder, bool with_scores) {
+std::unique_ptr<FileSink> make_yolo_sink(const fs::path& folder, bool with_scores) {
     return std::make_unique<YoloSink>(folder, with_scores);
 }
 

@@ -35,7 +35,10 @@ public:
         seen_->frames[result.source].push_back(result.index);
         seen_->thread = std::this_thread::get_id();
     }
-    void finish() override { seen_->finished = true; }
+    void finish() override {
+        seen_->opened.wait();
+        seen_->finished = true;
+    }
 
 private:
     std::shared_ptr<Seen> seen_;
@@ -113,6 +116,21 @@ TEST_CASE("finish gives up on a dead output") {
         CHECK(rig.lost() == 12);
     }
     rig.seen->gate.set_value();
+}
+
+TEST_CASE("an output that is stuck in completing its files is a failure") {
+    const Rig rig({true}, 100ms);
+    CHECK_THROWS_AS(rig.sink->finish(), Error);
+    rig.seen->gate.set_value();
+}
+
+TEST_CASE("frames that wait for an output do not count as kept") {
+    const Rig rig({true, false});
+    rig.feed(1, 5);
+    CHECK(rig.sink->frames_kept(1) == 0);
+    rig.seen->gate.set_value();
+    rig.sink->finish();
+    CHECK(rig.sink->frames_kept(1) == 5);
 }
 
 TEST_CASE("a write that fails costs a live source only that frame") {

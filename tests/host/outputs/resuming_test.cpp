@@ -1,107 +1,247 @@
+#include "core/error.hpp"
 #include "device/cpu/cpu_device.hpp"
-#include "media/picture_encoder.hpp"
 #include "media/source.hpp"
 #include "outputs/targets.hpp"
 #include "support/temporary_folder.hpp"
 
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
 
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 
 namespace kernhost::testing {
 namespace {
 
-/// The picture outputs of one worker after another. Each frame is filled with a level of its own.
+/// One output, through one worker or run after another. A sink that is not finished was killed.
 struct Workers {
     void start(const std::string& target, bool resumed) {
-        sink = std::move(make_sinks({.outputs = {folder.path() / target}}).pictures.at(0));
+        sink.reset();
+        auto [records, pictures] = make_sinks({.outputs = {folder.path() / target}});
+        sink = std::move((records.empty() ? pictures : records).at(0));
         for (auto& source : sources) source.resumed = resumed;
         sink->start(sources);
     }
 
-    [[nodiscard]] Image picture(int level) const {
-        auto image = allocate_image(*resources.pinned, {.width = 32, .height = 32});
-        std::memset(reinterpret_cast<void*>(image.buffer->address()), level, image.layout.bytes());
-        return image;
+    /// Every third frame has no detections, and the times are uneven.
+    [[nodiscard]] FrameResult result(std::size_t source, std::int64_t index) const {
+        const auto time = (static_cast<double>(index) / 8) + (index > 12 ? 0.5 : 0);
+        constexpr std::string_view detection =
+            R"({"class_id":0,"label":"a","score":0.5,"box":[1,2,3,4]})";
+        auto picture = allocate_image(*resources.pinned, {.width = 32, .height = 32});
+        std::memset(reinterpret_cast<void*>(picture.buffer->address()),
+                    static_cast<int>(30 + (index * 5)), picture.layout.bytes());
+        const auto in_pass = files.empty() ? index : index % std::ssize(files);
+        return {.source = source,
+                .index = index,
+                .time = time,
+                .picture_file = files.empty() ? fs::path() : files[in_pass],
+                .record = formatted(
+                    R"({{"version":1,"source":"{}","frame":{},"time":{},"width":32,"height":32,)"
+                    R"("detections":[{}],"meta":{{}}}})",
+                    sources[source].name, index, time,
+                    index % 3 == 2 ? "" : formatted("{0},{0}", detection)),
+                .picture = picture,
+                .place = {.count = in_pass + 1}};
     }
 
-    void write(std::size_t source, int index, int level, const fs::path& file = {}) const {
-        sink->write({.source = source,
-                     .index = index,
-                     .time = index / 10.0,
-                     .picture_file = file,
-                     .picture = picture(level)});
+    void write(std::int64_t first, std::int64_t end) const {
+        for (auto index = first; index < end; ++index) {
+            for (std::size_t source = 0; source < sources.size(); ++source) {
+                sink->write(result(source, index));
+            }
+        }
     }
 
-    [[nodiscard]] bool holds(const std::string& name, int level) const {
-        return read_file(folder.path() / name) ==
-               PictureEncoder().encode(picture(level), PictureKind::png);
+    [[nodiscard]] std::vector<EarlierResults> claimed(const std::string& target,
+                                                      Earlier earlier = Earlier::resume) const {
+        PipelineSpec spec{.outputs = {folder.path() / target}};
+        for (const auto& each : sources)
+            spec.sources.push_back({.name = each.name, .uri = each.uri});
+        return OutputClaim(spec, earlier).earlier_results();
     }
 
-    [[nodiscard]] int frames_in(const std::string& name) const {
-        const auto source = open_source(folder.path() / name, resources);
-        int count = 0;
-        while (source->read()) ++count;
-        return count;
+    /// Each file's bytes, or for a video its frames' times and brightness.
+    [[nodiscard]] std::map<std::string, std::string> contents(const std::string& in) const {
+        std::map<std::string, std::string> contents;
+        for (const auto& file : glob_paths(folder.path() / in / "*")) {
+            auto& text = contents[file.filename()];
+            if (file.extension() != ".mp4") {
+                text = read_file(file);
+                continue;
+            }
+            const auto video = open_source(file, resources);
+            while (const auto frame = video->read()) {
+                const int luma = *reinterpret_cast<std::uint8_t*>(frame->image.buffer->address());
+                const auto level = (luma - 16) * 255.0 / 219;
+                text += formatted("{:.3f}:{} ", frame->time, std::lround((level - 30) / 5));
+            }
+        }
+        return contents;
+    }
+
+    void cut(const std::string& name, std::uint64_t bytes) const {
+        const auto file = folder.path() / name;
+        fs::resize_file(file, fs::file_size(file) - bytes);
     }
 
     TemporaryFolder folder;
     DeviceResources resources{make_cpu_device()};
-    std::vector<SourceSummary> sources = {{.name = "gate", .frame_rate = 10}};
+    std::vector<SourceSummary> sources = {{.name = "gate", .frame_rate = 8}};
+    std::vector<fs::path> files;
     std::unique_ptr<Sink> sink;
 };
 
-TEST_CASE_METHOD(Workers, "after each crash, a video goes on in a file that is new") {
+TEST_CASE_METHOD(Workers, "an output that is broken at any frame ends as an unbroken one does") {
+    const std::string target =
+        GENERATE("o.jsonl", "o.jsonl?rotate=1s,900B", "o.jsonl?rotate=1s&keep=2", "o.mp4",
+                 "o.mp4?rotate=1500ms&keep=2", "o.json?format=coco", "?format=yolo", "", "o.png");
+    SECTION("one source") {}
+    SECTION("two sources") { sources.push_back({.name = "yard", .frame_rate = 8}); }
+    SECTION("pictures that share a name, and loop") {
+        files = {folder.write("in/a.bmp"), folder.write("in/a.png"), folder.write("in/a-2.png")};
+        sources[0].uri = folder.path() / "in";
+    }
+    constexpr int frames = 30;
+    fs::create_directory(folder.path() / "whole");
+    start("whole/" + target, false);
+    write(0, frames);
+    sink->finish();
+    for (const int stop : {0, 1, 8, 9, 13, 25, frames}) {
+        for (const bool killed : {false, true}) {
+            CAPTURE(target, stop, killed);
+            const auto in = formatted("{}-{}/", stop, killed);
+            fs::create_directory(folder.path() / in);
+            start(in + target, false);
+            write(0, stop);
+            if (!killed) sink->finish();
+            const auto kept = sink->frames_kept(0).value_or(stop);
+            CHECK((killed || kept == stop));
+            sink.reset();
+            const auto claimed_kept = claimed(in + target)[0].frames_kept.value_or(kept);
+            CHECK((claimed_kept == kept || (!files.empty() && claimed_kept < kept)));
+            start(in + target, true);
+            write(kept / 2, frames);
+            sink->finish();
+            CHECK(contents(in) == contents("whole"));
+        }
+    }
+}
+
+TEST_CASE_METHOD(Workers, "a torn end is cut off, and its frames are written again") {
+    const std::string name = GENERATE("o.jsonl", "o.mp4", "o.json");
+    const auto target = name + (name == "o.json" ? "?format=coco" : "");
+    fs::create_directory(folder.path() / "out");
+    start("out/" + target, false);
+    write(0, 20);
+    sink->finish();
+    const auto whole = contents("out");
+    for (const int bytes : {1, 2, 3, 30, 70, 150, 250, 400}) {
+        CAPTURE(target, bytes);
+        start("out/" + target, false);
+        write(0, 20);
+        sink.reset();
+        cut("out/" + name, bytes);
+        const auto kept = claimed("out/" + target)[0].frames_kept.value_or(20);
+        start("out/" + target, true);
+        write(kept, 20);
+        sink->finish();
+        CHECK(contents("out") == whole);
+    }
+}
+
+TEST_CASE_METHOD(Workers, "a frame that stopped the run is run again, with the rest of its batch") {
+    const std::string target = GENERATE("o.jsonl", "o.jsonl?rotate=1B", "o.mp4", "?format=yolo");
+    for (const auto* in : {"whole", "out"}) fs::create_directory(folder.path() / in);
+    start("whole/" + target, false);
+    write(0, 8);
+    sink->finish();
+
+    start("out/" + target, false);
+    write(0, 4);
+    auto failed = result(0, 4);
+    failed.picture.reset();
+    failed.record.insert(failed.record.size() - 1,
+                         R"(,"error":{"stage":"s","action":"stop","message":"no"})");
+    sink->write(failed);
+    write(5, 6);
+    sink->finish();
+    CAPTURE(target);
+    CHECK(claimed("out/" + target)[0].frames_kept == 4);
+    start("out/" + target, true);
+    write(4, 8);
+    sink->finish();
+    CHECK(contents("out") == contents("whole"));
+}
+
+TEST_CASE_METHOD(Workers, "pictures that share a name are numbered round the names of others") {
+    files = {folder.write("in/a.bmp"), folder.write("in/a.png"), folder.write("in/a-2.png")};
+    sources[0].uri = folder.path() / "in";
+    start("out", false);
+    std::vector<std::string> names;
+    for (int index = 0; index < 6; ++index) {
+        write(index, index + 1);
+        for (const auto& [name, bytes] : contents("out")) {
+            if (std::ranges::count(names, name) == 0) names.push_back(name);
+        }
+    }
+    CHECK(names == std::vector<std::string>{"a.png", "a-3.png", "a-2.png", "a-4.png", "a-5.png",
+                                            "a-2-2.png"});
+}
+
+TEST_CASE_METHOD(Workers, "two pictures with one number get two image ids") {
+    files = {folder.write("in/0139.png"), folder.write("in/139.png")};
+    sources[0].uri = folder.path() / "in";
+    start("o.json?format=coco", false);
+    write(0, 2);
+    const auto text = read_file(folder.path() / "o.json");
+    CHECK(text.find(R"("image_id":139,)") != std::string::npos);
+    CHECK(text.find(R"(-2","category_id")") != std::string::npos);
+}
+
+TEST_CASE_METHOD(Workers, "a file that appears during the run is not replaced") {
+    start("out?format=yolo", false);
+    const auto theirs = folder.write("out/gate-000001.txt", "by hand");
+    CHECK_THROWS_AS(write(0, 2), Error);
+    CHECK(read_file(theirs) == "by hand");
+}
+
+TEST_CASE_METHOD(Workers, "after each crash, a camera's video goes on in a file that is new") {
+    sources[0].live = true;
     const auto foreign = folder.write("out-000001.mp4", "not ours");
     for (int worker = 0; worker < 3; ++worker) {
         start("out.mp4", worker > 0);
-        for (int index = 0; index < 25; ++index) write(0, 25 * worker + index, index);
+        write(10 * worker, (10 * worker) + 10);
     }
     sink->finish();
-    CHECK(frames_in("out.mp4") >= 15);
-    CHECK(frames_in("out-000002.mp4") >= 15);
-    CHECK(frames_in("out-000003.mp4") == 25);
     CHECK(read_file(foreign) == "not ours");
+    fs::remove(foreign);
+    const auto videos = contents("");
+    CHECK(std::ranges::count(videos.at("out.mp4"), ':') == 10);
+    CHECK(std::ranges::count(videos.at("out-000002.mp4"), ':') == 10);
+    CHECK(std::ranges::count(videos.at("out-000003.mp4"), ':') == 10);
 }
 
-TEST_CASE_METHOD(Workers, "segments from before a crash count among those to keep") {
-    for (int worker = 0; worker < 3; ++worker) {
-        start("out.mp4?rotate=1h&keep=2", worker > 0);
-        for (int index = 0; index < 15; ++index) write(0, 15 * worker + index, index);
-    }
-    CHECK(glob_paths(folder.path() / "*.mp4") ==
-          std::vector{folder.path() / "out-000002.mp4", folder.path() / "out-000003.mp4"});
-}
-
-TEST_CASE_METHOD(Workers, "after a crash, pictures get the names that they would have had") {
-    const std::vector files = {folder.write("in/a.bmp"), folder.write("in/a.png"),
-                               folder.write("in/b.png")};
-    folder.write("out/b.png", "from an earlier run");
-    sources[0].uri = folder.path() / "in";
-    start("out", false);
-    write(0, 0, 10, files[0]);
-    start("out", true);
-    write(0, 1, 20, files[1]);
-    write(0, 2, 30, files[2]);
-    start("out", true);
-    write(0, 3, 40, files[0]); // The source has looped.
-    CHECK(holds("out/a.png", 10));
-    CHECK(holds("out/a-2.png", 20));
-    CHECK(holds("out/b.png", 30));
-    CHECK(holds("out/a-3.png", 40));
-}
-
-TEST_CASE_METHOD(Workers, "after a crash, the numbers of one picture name go on") {
-    SECTION("one source") {}
-    SECTION("two sources") { sources.push_back({.name = "yard"}); }
-    start("out.png", false);
-    write(0, 0, 10);
-    write(0, 1, 20);
-    start("out.png", true);
-    write(sources.size() - 1, sources.size() == 1 ? 2 : 0, 30);
-    CHECK(holds("out.png", 10));
-    CHECK(holds("out-000001.png", 20));
-    CHECK(holds("out-000002.png", 30));
+TEST_CASE_METHOD(Workers, "a camera's last record and highest track are found in any segment") {
+    sources = {{.name = "gate", .uri = "rtsp://gate.invalid/"},
+               {.name = "yard", .uri = "rtsp://yard.invalid/"}};
+    const auto line = [](std::string_view source, int frame, int track) {
+        return formatted(
+            R"({{"version":1,"source":"{}","frame":{},"time":1.5,)"
+            R"("timestamp":"1970-01-02T00:00:01.250Z","detections":[{{"track_id":{}}}]}})"
+            "\n",
+            source, frame, track);
+    };
+    folder.write("o-000001.jsonl", line("gate", 0, 41) + line("yard", 7, 99));
+    folder.write("o-000002.jsonl", line("gate", 1, 3) + R"({"version":1,"source":"gate","fr)");
+    const auto results = claimed("o.jsonl?rotate=1h", Earlier::by_default);
+    CHECK(results[0].highest_track_id == 41);
+    CHECK(results[0].last_record.value().index == 1);
+    CHECK(results[0].last_record.value().time == 1.5);
+    CHECK(results[0].last_record.value().timestamp == 86401.25);
+    CHECK(results[1].highest_track_id == 99);
+    CHECK(results[1].last_record.value().index == 7);
 }
 
 } // namespace

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "outputs/earlier/file_marks.hpp"
+#include "outputs/file_sink.hpp"
+#include "outputs/frame_names.hpp"
+
+#include <set>
+
+namespace kernhost {
+
+/// A folder with a file for each frame, of pictures or of labels. Only the names that this run's
+/// sources would get are its concern, so other runs may use the folder too.
+class FrameFolder {
+public:
+    /// Changes nothing on disk.
+    FrameFolder(fs::path folder, std::span<const SourceSummary> sources, FrameNames::Style style);
+
+    [[nodiscard]] Place place() const;
+    /// Throws InputError if the run must not have one of its names.
+    [[nodiscard]] std::vector<EarlierResults> earlier_results(const FileMarks& marks) const;
+
+    /// Makes the folder, and removes the earlier results that this run replaces. Throws InputError.
+    void start(const FileMarks& marks);
+
+    struct File {
+        fs::path path;
+        FileMark mark;
+    };
+    /// Empty if the folder has this frame already. Throws Error if a file is in the way.
+    std::optional<File> file_for(const FrameResult& result, const FileMarks& marks);
+
+private:
+    /// The files that are there under one source's names, with their frames' numbers, last first.
+    using Found = std::vector<std::pair<std::int64_t, std::string>>;
+
+    struct Earlier {
+        std::vector<fs::path> replaced;
+        std::optional<std::int64_t> last_kept;
+    };
+
+    [[nodiscard]] std::vector<Found> found_by_source() const;
+    [[nodiscard]] Earlier sort(const Found& found, const Intent& intent,
+                               const FileMarks& marks) const;
+    [[nodiscard]] std::int64_t frames_held(std::size_t source, const FileMarks& marks) const;
+
+    fs::path folder_;
+    std::vector<Intent> intents_;
+    /// What the folder held at first, less the run's inputs.
+    std::set<std::string> listing_;
+    FrameNames names_;
+};
+
+} // namespace kernhost

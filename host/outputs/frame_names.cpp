@@ -1,0 +1,135 @@
+#include "outputs/frame_names.hpp"
+
+#include "core/text.hpp"
+#include "media/source_files.hpp"
+#include "outputs/source_names.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace kernhost {
+
+FrameNames::FrameNames(std::span<const SourceSummary> sources, Style style,
+                       std::span<const std::string> reserved)
+    : style_(std::move(style)), series_ending_(style_.ending({})) {
+    for (auto& short_name : short_names(sources)) {
+        const auto& summary = sources[sources_.size()];
+        auto& source = sources_.emplace_back(std::move(short_name));
+        // A camera's URL may end in ".jpg" too.
+        for (const auto& file :
+             summary.live ? std::vector<fs::path>() : source_files(summary.uri)) {
+            if (has_picture_extension(file)) add_picture(source, file);
+        }
+        if (source.pictures.empty()) series_[source.short_name] = sources_.size() - 1;
+    }
+    for (const auto& source : sources_) {
+        for (const auto& [stem, ending, rank] : source.pictures) {
+            if (rank > 0) continue;
+            keep_others_from(stem, ending);
+            // A video's frame that wants a picture's name comes last in that family.
+            if (ending == series_ending_ && frame_with_stem(stem)) {
+                ++families_[style_.identity(stem) + ending].members;
+            }
+        }
+    }
+    for (const fs::path name : reserved) {
+        families_[name].taken.push_back(1);
+        keep_others_from(name.stem(), name.extension());
+    }
+    for (auto& [name, family] : families_) {
+        std::ranges::sort(family.taken);
+        family.taken.erase(std::ranges::unique(family.taken).begin(), family.taken.end());
+    }
+}
+
+std::string FrameNames::of(const FrameResult& result) {
+    if (result.picture_file.empty()) return of_frame(result.source, result.index);
+    auto& source = sources_.at(result.source);
+    // One with no ending was known for a picture only when it was read.
+    if (!source.by_path.contains(result.picture_file)) add_picture(source, result.picture_file);
+    return name_of(source.pictures[source.by_path.at(result.picture_file)],
+                   pass_of(result, source));
+}
+
+std::vector<std::string> FrameNames::of_pictures(std::size_t source) const {
+    std::vector<std::string> names;
+    for (const auto& picture : sources_.at(source).pictures) names.push_back(name_of(picture, 0));
+    return names;
+}
+
+std::string FrameNames::of_frame(std::size_t source, std::int64_t index) const {
+    const auto stem = NumberedNames(sources_.at(source).short_name, "").name(index);
+    const auto members = family_of(stem, series_ending_).members;
+    return name_of({stem, series_ending_, members == 0 ? 0 : members - 1}, 0);
+}
+
+NumberedNames FrameNames::series(std::size_t source) const {
+    return {sources_.at(source).short_name, series_ending_};
+}
+
+std::optional<FrameNames::Frame> FrameNames::frame_named(const std::string& name) const {
+    if (!name.ends_with(series_ending_)) return std::nullopt;
+    const auto stem = name.substr(0, name.size() - series_ending_.size());
+    if (const auto frame = frame_with_stem(stem)) return frame;
+    const auto copy = split_number(stem, 1);
+    return copy ? frame_with_stem(copy->first) : std::nullopt;
+}
+
+bool FrameNames::repeats_a_picture(const fs::path& name) const {
+    const auto copy = split_number(name.stem().native(), 1);
+    return copy && family_of(copy->first, name.extension()).members > 0;
+}
+
+void FrameNames::add_picture(Source& source, const fs::path& file) {
+    Picture picture{.stem = file.stem(), .ending = style_.ending(file)};
+    picture.rank = families_[style_.identity(picture.stem) + picture.ending].members++;
+    source.by_path.emplace(file, source.pictures.size());
+    source.pictures.push_back(std::move(picture));
+}
+
+/// A picture called "a-2" keeps that name, and a second "a" gets "a-3".
+void FrameNames::keep_others_from(const std::string& stem, const std::string& ending) {
+    if (const auto copy = split_number(stem, 1); copy && copy->second > 1) {
+        families_[style_.identity(copy->first) + ending].taken.push_back(copy->second);
+    }
+}
+
+std::optional<FrameNames::Frame> FrameNames::frame_with_stem(const std::string& stem) const {
+    const auto parts = split_number(stem, numbered_name_digits);
+    const auto found = parts ? series_.find(parts->first) : series_.end();
+    if (found == series_.end()) return std::nullopt;
+    return Frame{.source = found->second, .index = static_cast<std::int64_t>(parts->second)};
+}
+
+const FrameNames::Family& FrameNames::family_of(const std::string& stem,
+                                                const std::string& ending) const {
+    static const Family nobody;
+    const auto found = families_.find(style_.identity(stem) + ending);
+    return found == families_.end() ? nobody : found->second;
+}
+
+std::string FrameNames::name_of(const Picture& picture, std::uint64_t pass) const {
+    const auto& family = family_of(picture.stem, picture.ending);
+    const auto wanted = (pass * family.members) + picture.rank + 1;
+    // Each taken number with fewer than `wanted` free ones below it moves the answer up by one.
+    const auto places = std::views::iota(std::size_t{0}, family.taken.size());
+    const auto passed = std::ranges::partition_point(
+        places, [&](std::size_t place) { return family.taken[place] - place <= wanted; });
+    const auto number = wanted + static_cast<std::uint64_t>(passed - places.begin());
+    return number == 1 ? picture.stem + picture.ending
+                       : formatted("{}-{}{}", picture.stem, number, picture.ending);
+}
+
+/// How often the source has looped.
+std::uint64_t FrameNames::pass_of(const FrameResult& result, Source& source) {
+    const auto before = result.index + 1 - result.place.count;
+    if (before <= 0 || result.place.count == 0) return 0;
+    if (source.length == 0) {
+        // It is below the number of pictures if some cannot be read.
+        source.length = std::ssize(source.pictures);
+        while (before % source.length != 0) --source.length;
+    }
+    return before / source.length;
+}
+
+} // namespace kernhost

@@ -1,0 +1,137 @@
+#include "outputs/picture_series.hpp"
+
+#include "core/text.hpp"
+#include "media/picture_encoder.hpp"
+#include "media/source_files.hpp"
+#include "outputs/earlier/picture_marks.hpp"
+#include "outputs/numbered_names.hpp"
+#include "outputs/source_names.hpp"
+
+#include <algorithm>
+
+namespace kernhost {
+namespace {
+
+/// How many frames the sources give, if all are pictures.
+std::optional<std::uint64_t> picture_count(std::span<const SourceSummary> sources) {
+    std::uint64_t count = 0;
+    for (const auto& source : sources) {
+        const auto files = source_files(source.uri);
+        if (files.empty() || !has_picture_extension(files.front())) return std::nullopt;
+        count += files.size();
+    }
+    return count;
+}
+
+class PictureSeriesSink final : public FileSink {
+public:
+    explicit PictureSeriesSink(fs::path target) : target_(std::move(target)), names_(target_) {}
+
+    [[nodiscard]] bool wants_pictures() const override { return true; }
+
+    [[nodiscard]] std::vector<Place>
+    places(std::span<const SourceSummary> /*sources*/) const override {
+        const auto folder = resolved_path(fs::absolute(target_).parent_path());
+        return {place_of(target_), {.folder = folder, .names = {names_.pattern()}}};
+    }
+
+    [[nodiscard]] std::vector<EarlierResults>
+    earlier_results(std::span<const SourceSummary> sources) const override {
+        const auto earlier = look(sources, input_files(sources));
+        std::vector<EarlierResults> results;
+        results.reserve(sources.size());
+        for (const auto held : earlier.frames_held) results.push_back({.frames_kept = held});
+        return results;
+    }
+
+    void start(std::span<const SourceSummary> sources) override {
+        intent_ = Intent::of(sources);
+        inputs_ = input_files(sources);
+        check_can_create_in(target_.parent_path(), target_);
+        auto earlier = look(sources, inputs_);
+        for (const auto& file : earlier.replaced) remove_result(file);
+        first_wanted_ = std::move(earlier.frames_held);
+        number_ = earlier.next_number;
+    }
+
+    void write(const FrameResult& result) override {
+        if (!result.picture || result.index < first_wanted_.at(result.source)) return;
+        while (inputs_.contains(path_of(number_)) ||
+               goes_on_from(path_of(number_), marks_.read(path_of(number_)).holding, intent_)) {
+            ++number_;
+        }
+        const auto kind =
+            lower_case(names_.ending) == ".png" ? PictureKind::png : PictureKind::jpeg;
+        marks_.write(path_of(number_), encoder_.encode(*result.picture, kind),
+                     {.holding = intent_.live ? Holding::live_results : Holding::file_results,
+                      .source = result.source,
+                      .index = result.index});
+        ++number_;
+    }
+
+    void finish() override {}
+
+private:
+    struct Earlier {
+        std::vector<fs::path> replaced;
+        std::uint64_t next_number = 0;
+        /// By source; 0 for any but a file that is resumed.
+        std::vector<std::int64_t> frames_held;
+    };
+
+    [[nodiscard]] fs::path path_of(std::uint64_t number) const {
+        return number == 0 ? target_ : target_.parent_path() / names_.name(number);
+    }
+
+    [[nodiscard]] std::set<std::uint64_t, std::greater<>> numbers_there() const {
+        std::set<std::uint64_t, std::greater<>> numbers = {0};
+        for (const auto& name : names_in(target_.parent_path())) {
+            if (const auto number = names_.number_of(name)) numbers.insert(*number);
+        }
+        return numbers;
+    }
+
+    /// Goes from the last picture back, as far as it must.
+    [[nodiscard]] Earlier look(std::span<const SourceSummary> sources,
+                               const InputFiles& inputs) const {
+        inputs.check_replaceable(target_);
+        const auto intent = Intent::of(sources);
+        const auto count = picture_count(sources).value_or(UINT64_MAX);
+        std::set<std::size_t> sought;
+        for (std::size_t source = 0; source < sources.size(); ++source) {
+            if (sources[source].resumed && !sources[source].live) sought.insert(source);
+        }
+        Earlier earlier{.frames_held = std::vector<std::int64_t>(sources.size())};
+        for (const auto number : numbers_there()) {
+            const auto file = path_of(number);
+            if (inputs.contains(file)) continue;
+            const auto mark = marks_.read(file);
+            if (number >= count && mark.holding != Holding::file_results) continue;
+            if (!goes_on_from(file, mark.holding, intent)) {
+                if (is_result(mark.holding)) earlier.replaced.push_back(file);
+                continue;
+            }
+            earlier.next_number = std::max(earlier.next_number, number + 1);
+            if (sought.erase(mark.source) > 0) earlier.frames_held[mark.source] = mark.index + 1;
+            if (sought.empty()) break;
+        }
+        return earlier;
+    }
+
+    fs::path target_;
+    NumberedNames names_;
+    Intent intent_;
+    InputFiles inputs_;
+    std::vector<std::int64_t> first_wanted_;
+    std::uint64_t number_ = 0;
+    PictureMarks marks_;
+    PictureEncoder encoder_;
+};
+
+} // namespace
+
+std::unique_ptr<FileSink> make_picture_series_sink(const fs::path& target) {
+    return std::make_unique<PictureSeriesSink>(target);
+}
+
+} // namespace kernhost
