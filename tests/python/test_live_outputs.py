@@ -32,7 +32,8 @@ def test_no_dead_output_holds_up_a_live_source(camera, mediamtx, mosquitto, laun
 
     run = launch([camera], *dead, file, stdout=stdout)
     wait_until(lambda: len(records_in(file)) > 20, "frames")
-    run.stop()
+    run.terminate()
+    assert run.wait(60) == 1
     for descriptor in (unread, stdout):
         os.close(descriptor)
     for words in (
@@ -41,7 +42,7 @@ def test_no_dead_output_holds_up_a_live_source(camera, mediamtx, mosquitto, laun
         "/dev/full: cannot be written: No space left on device; its frames are lost",
         "/seen: cannot be written: Connection refused",
         "/t: the spool is full",
-        f"warning: -: lost {len(records_in(file))} frames",
+        f" -: lost {len(records_in(file))} frames",
         f"/dev/full: lost {len(records_in(file))} frames",
     ):
         assert words in run.log
@@ -67,7 +68,8 @@ def test_a_live_video_goes_on_in_a_new_file_after_a_full_disk(camera, launch, tm
     (tmp_path / "out.mp4").symlink_to("/dev/full")
     run = launch([camera], "out.mp4")
     wait_until((tmp_path / "out-000001.mp4").exists, "the next file")
-    run.stop()
+    run.terminate()
+    assert run.wait(60) == 1
     assert "out.mp4: lost " in run.log
     assert cv2.VideoCapture(str(tmp_path / "out-000001.mp4")).read()[0]
 
