@@ -135,6 +135,7 @@ int trace_pipeline(JobOptions options, double seconds, bool layers, int descript
         control.trace = &trace;
         job.run(sinks, first_starts(claim, plan.options.earlier));
         control.trace = nullptr;
+        require_no_losses(sinks);
 
         std::vector<std::string> spans(trace.spans().size());
         std::ranges::transform(trace.spans(), spans.begin(), span_json);

@@ -235,6 +235,14 @@ std::vector<std::unique_ptr<Sink>> all_sinks(const PipelineSpec& spec) {
     return std::move(sinks);
 }
 
+void require_no_losses(std::span<const std::unique_ptr<Sink>> sinks) {
+    for (const auto& sink : sinks) {
+        for (const auto& [output, count] : sink->losses()) {
+            if (count > 0) throw Error("{}: lost {}", output, counted(count, "frame"));
+        }
+    }
+}
+
 std::pair<int, std::string> describe_current_exception() {
     try {
         throw;

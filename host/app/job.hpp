@@ -110,6 +110,9 @@ std::vector<SourceStart> first_starts(const OutputClaim& claim, Earlier earlier)
 /// For a process that writes both the records and the pictures.
 std::vector<std::unique_ptr<Sink>> all_sinks(const PipelineSpec& spec);
 
+/// For sinks that have finished. Throws Error if one of them lost frames.
+void require_no_losses(std::span<const std::unique_ptr<Sink>> sinks);
+
 /// The exit status for the exception being handled, and its message.
 std::pair<int, std::string> describe_current_exception();
 

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/secrets.hpp"
+#include "core/written_secrets.hpp"
 #include "media/source_files.hpp"
 
 #include <algorithm>
@@ -58,7 +59,10 @@ std::string resolve_output(std::string target, const fs::path& folder) {
         target.replace(0, standard_output.size(), "-");
     }
     if (target == "-" || target.starts_with("-?")) return target;
-    if (!has_scheme(target)) return resolve_path(target, folder);
+    if (!has_scheme(target)) {
+        refuse_mistyped_uri(target);
+        return resolve_path(target, folder);
+    }
     for (const std::string_view option : {"ca=", "cert=", "key=", "spool="}) {
         const auto mark = std::min(target.find(formatted("?{}", option)),
                                    target.find(formatted("&{}", option), target.find('?')));
@@ -77,8 +81,10 @@ std::string resolve_output(std::string target, const fs::path& folder) {
 }
 
 SourceSpec make_source(const std::string& uri, const fs::path& folder) {
-    return {.name = without_credentials(uri),
-            .uri = has_scheme(uri) ? uri : resolve_source(uri, folder)};
+    if (has_scheme(uri)) return {.name = without_credentials(uri), .uri = uri};
+    auto path = resolve_source(uri, folder);
+    if (std::error_code absent; !fs::exists(path, absent)) refuse_mistyped_uri(uri);
+    return {.name = uri, .uri = std::move(path)};
 }
 
 ScriptSpec find_script(const std::string& script, const fs::path& folder,

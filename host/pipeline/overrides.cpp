@@ -1,5 +1,6 @@
 #include "pipeline/overrides.hpp"
 
+#include "core/written_secrets.hpp"
 #include "pipeline/locations.hpp"
 #include "pipeline/pipeline_file.hpp"
 #include "pipeline/yaml_document.hpp"
@@ -36,11 +37,11 @@ void apply_setting(PipelineSpec& spec, const std::string& setting) {
     const auto equals = setting.find('=');
     const auto dot = setting.rfind('.', equals);
     if (equals == std::string::npos || dot == std::string::npos) {
-        throw InputError("--set {}: write it as STAGE.PARAM=VALUE", setting);
+        throw InputError("--set {}: write it as STAGE.PARAM=VALUE", mask_settings(setting));
     }
     const auto stage = setting.substr(0, dot);
     const auto param = setting.substr(dot + 1, equals - dot - 1);
-    const auto origin = "--set " + setting;
+    const auto origin = "--set " + mask_settings(setting);
     const YamlDocument value(origin, setting.substr(equals + 1));
 
     for (auto& model : spec.models) {

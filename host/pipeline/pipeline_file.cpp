@@ -2,6 +2,7 @@
 
 #include "core/app_layout.hpp"
 #include "core/limited_read.hpp"
+#include "core/written_secrets.hpp"
 #include "pipeline/locations.hpp"
 #include "pipeline/yaml_document.hpp"
 
@@ -262,7 +263,13 @@ PipelineSpec read_pipeline(const std::string& pipeline, const RuntimeLayout& lay
                 .snapshot = snapshot,
                 .stages = {{find_script(pipeline, {}, layout, *snapshot)}}};
     }
-    return Reader(find_pipeline(pipeline, layout), layout, snapshot).read();
+    const auto file = find_pipeline(pipeline, layout);
+    const auto text = text_of(file, *snapshot);
+    try {
+        return Reader(file, layout, snapshot).read();
+    } catch (const InputError& error) {
+        throw InputError("{}", hide_quoted_secrets(error.what(), text));
+    }
 }
 
 } // namespace kernhost

@@ -50,7 +50,7 @@ def whole_labels(folder):
     texts = [each.read_text() for each in folder.glob("*.txt")]
     assert all(text.endswith("\n") for text in texts if text)
     assert all(len(line.split()) == 5 for text in texts for line in text.splitlines())
-    assert len(texts) == len(list(folder.iterdir()))
+    assert len(texts) == len(list(folder.glob("[!.]*")))
     return len(texts)
 
 
@@ -267,7 +267,7 @@ def test_a_signal_at_any_moment_leaves_every_file_readable(kernhost_file, tmp_pa
         command = [kernhost_file, "--device", "cpu", "--quiet", "run", "detect", *words]
         with subprocess.Popen(command, cwd=folder, preexec_fn=as_at_a_terminal) as process:
             if delay is None:
-                wait_until(lambda at=folder: len(list(at.glob("labels/*"))) > 3, "frames", 120)
+                wait_until(lambda at=folder: len(list(at.glob("labels/*.txt"))) > 3, "frames", 120)
             time.sleep(generator.random() / 10 if delay is None else delay)
             os.killpg(process.pid, stop)
         assert process.returncode in (0, -stop)

@@ -156,7 +156,7 @@ def test_a_trial_refuses_it_and_a_later_one_rolls_back(start, device, write, tmp
     assert None not in values(run.records)
     (tmp_path / "fail").touch()
     run.wait_for_meta(y=2)
-    failed = [each for each in run.stop() if "y" not in each["meta"]]
+    failed = [each for each in run.stop(status=1) if "y" not in each["meta"]]
     assert {each["error"]["action"] for each in failed} == {"rollback"}
     assert run.log.count("error: back to version") == 1
 

@@ -75,6 +75,7 @@ void EmbeddedPipeline::run(std::unique_ptr<Sink> last) {
     const std::shared_ptr<void> ending(nullptr, [&](void* /*nothing*/) { control_.stop = false; });
     python::with_thread_state(
         [&] { loaded.run(sinks, first_starts(claim, plan_.options.earlier)); });
+    require_no_losses(sinks);
 }
 
 PushedRun& EmbeddedPipeline::pushed_run() {

@@ -154,12 +154,18 @@ private:
         if (visit.fault) return Death{visit.fault->message, true, visit.fault->on_frames};
         if (!visit.end) return death_from(worker.await_end(2s).value_or(SIGKILL));
         worker.await_end(time_to_close);
-        if (visit.end->interrupted && !stopping_)
+        if (visit.end->interrupted && !stops_soon())
             return Death{"the worker process was told to end"};
         // The GPU's memory may not be free yet, or a file that was there may be back in a moment.
         if (is_restart && !visit.started && visit.end->status != 0)
             return Death{visit.end->message, true};
         return *visit.end;
+    }
+
+    /// A signal to every process may reach the worker before it reaches this one.
+    bool stops_soon() {
+        std::unique_lock lock(mutex_);
+        return stop_requested_.wait_for(lock, signal_echo_time, [&] { return stopping_.load(); });
     }
 
     /// False if an output has failed, which ends the run.

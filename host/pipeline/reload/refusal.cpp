@@ -2,6 +2,7 @@
 
 #include "core/secrets.hpp"
 #include "core/text.hpp"
+#include "core/written_secrets.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -14,7 +15,7 @@ constexpr std::size_t longest_source_line = 400;
 
 /// A pipeline file's line, or a script's, may hold a camera's URL.
 std::string without_url_credentials(const std::string& text) {
-    auto lines = split(text, '\n');
+    auto lines = split(mask_uris(text), '\n');
     for (auto& line : lines) {
         if (const auto gst = line.find("gst:"); gst != std::string::npos) {
             line = line.substr(0, gst) + without_credentials(line.substr(gst));
@@ -59,7 +60,7 @@ Refused locate_refusal(const std::string& message, const FileVersions& files) {
         refused.source_line = std::cmp_less_equal(line, lines.size()) ? lines[line - 1] : "";
     }
     refused.source_line =
-        without_url_credentials(refused.source_line).substr(0, longest_source_line);
+        mask_settings(without_url_credentials(refused.source_line)).substr(0, longest_source_line);
     return refused;
 }
 
