@@ -132,9 +132,10 @@ void bind_batches(py::module_& module) {
                  self.get().frames().at(frame).image = picture.image;
              })
         .def("new_image",
-             [](Self self, int width, int height, std::string_view format, std::string_view color) {
-                 return ScriptImage(self.context,
-                                    self.get().new_image(to_layout(width, height, format, color)));
+             [](Self self, int width, int height, std::string_view format, std::string_view color,
+                float pixel_aspect) {
+                 return ScriptImage(self.context, self.get().new_image(to_layout(
+                                                      width, height, format, color, pixel_aspect)));
              })
         .def("image_table", &image_table)
         .def("new_array", &new_array)

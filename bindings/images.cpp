@@ -2,6 +2,7 @@
 
 #include "bindings/topics.hpp"
 #include "core/text.hpp"
+#include "media/pixel_aspect.hpp"
 
 #include <algorithm>
 
@@ -27,9 +28,16 @@ const ImageLayout& observed_layout(const ScriptImage& picture) {
 
 } // namespace
 
-ImageLayout to_layout(int width, int height, std::string_view format, std::string_view color) {
+ImageLayout to_layout(int width, int height, std::string_view format, std::string_view color,
+                      float pixel_aspect) {
+    const bool is_in_range =
+        pixel_aspect >= 1 / max_pixel_aspect && pixel_aspect <= max_pixel_aspect;
+    if (!is_in_range) {
+        throw py::value_error(formatted("pixel_aspect is from 1/{0} to {0}, not {1}",
+                                        max_pixel_aspect, pixel_aspect));
+    }
     return {width, height, named<PixelFormat>(pixel_format_names, format, "pixel format"),
-            named<ColorSpace>(color_space_names, color, "color space")};
+            named<ColorSpace>(color_space_names, color, "color space"), pixel_aspect};
 }
 
 py::tuple planes_of(const ScriptImage& picture) {
@@ -77,17 +85,21 @@ void bind_images(py::module_& module) {
                     return color_space_names.at(static_cast<int>(observed_layout(self).color));
                 },
                 "bt601-limited, bt601-full, bt709-limited or bt709-full.")
+            .def_property_readonly(
+                "pixel_aspect",
+                [](const ScriptImage& self) { return observed_layout(self).pixel_aspect; },
+                "A pixel's width over its height when the picture is shown. Usually 1.")
             .def_property_readonly("planes", &planes_of, "A writable uint8 view of each plane."));
     make_public(py::class_<ScriptImageTable>(
         module, "ImageTable",
         "A batch's pictures. A kernel takes them as a const kh::Image*, one for each frame."));
 
-    module.def("allocate_image",
-               [](int width, int height, std::string_view format, std::string_view color) {
-                   const auto context = current_context();
-                   const auto layout = to_layout(width, height, format, color);
-                   return ScriptImage(context, allocate_image(*context->resources.memory, layout));
-               });
+    module.def("allocate_image", [](int width, int height, std::string_view format,
+                                    std::string_view color, float pixel_aspect) {
+        const auto context = current_context();
+        const auto layout = to_layout(width, height, format, color, pixel_aspect);
+        return ScriptImage(context, allocate_image(*context->resources.memory, layout));
+    });
 }
 
 } // namespace kernhost::python

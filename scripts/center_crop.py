@@ -40,9 +40,11 @@ __global__ void plan(const kh::Image* images, Taps* taps, float* transforms, int
     const int index = blockIdx.x * blockDim.x + threadIdx.x, frame = blockIdx.z;
     if (index >= size.x + size.y) return;
     const long long w = images[frame].width, h = images[frame].height;
-    const bool by_width = cover.x * h >= cover.y * w, is_column = index < size.x;
-    const double new_w = by_width ? cover.x : cover.y * w / h;
-    const double new_h = by_width ? cover.x * h / w : cover.y;
+    const int2 shown = images[frame].shown_size();
+    const long long shown_w = shown.x, shown_h = shown.y;
+    const bool by_width = cover.x * shown_h >= cover.y * shown_w, is_column = index < size.x;
+    const double new_w = by_width ? cover.x : cover.y * shown_w / shown_h;
+    const double new_h = by_width ? cover.x * shown_h / shown_w : cover.y;
     const double left = rint((new_w - size.x) / 2), top = rint((new_h - size.y) / 2);
 
     const double scale = is_column ? w / new_w : h / new_h, widening = fmax(scale, 1.0);

@@ -1,6 +1,7 @@
 """Fits each picture into the model's input: converts, resizes, pads and scales in one pass.
 
 The pixels equal those of OpenCV's INTER_LINEAR resize, which is what the models saw in training.
+Pixels that are not square are stretched in the same resize, so the model sees the true shape.
 """
 
 import math
@@ -232,7 +233,8 @@ letterbox(const kh::Image* images, float* transforms, void* values, bool is_half
     int4 tap = make_int4(0, 0, 0, 0);
     if (thread < TILE_COLUMNS + rows) {
         const bool top_left = style != ultralytics;
-        const Fit fit = fit_for(image.width, image.height, size, room, top_left, scale_up);
+        const int2 shown = image.shown_size();
+        const Fit fit = fit_for(shown.x, shown.y, size, room, top_left, scale_up);
         const int x = blockIdx.x * TILE_COLUMNS + thread, row = thread - TILE_COLUMNS;
         const int y = bands.top + row / DOWN * bands.stride + row % DOWN;
         taps[thread] = tap = thread < TILE_COLUMNS
@@ -240,8 +242,8 @@ letterbox(const kh::Image* images, float* transforms, void* values, bool is_half
             : tap_for(y - fit.top, fit.height, image.height, false);
         if (x == 0 && blockIdx.y == 0) {
             float* m = transforms + 6 * blockIdx.z;
-            m[0] = fit.ratio; m[1] = 0; m[2] = fit.left;
-            m[3] = 0; m[4] = fit.ratio; m[5] = fit.top;
+            m[0] = fit.ratio * ((float)shown.x / image.width); m[1] = 0; m[2] = fit.left;
+            m[3] = 0; m[4] = fit.ratio * ((float)shown.y / image.height); m[5] = fit.top;
         }
     }
     // At an odd whole scale, such as 1080p's, each pixel is one of the picture's own.
@@ -293,9 +295,15 @@ def setup(
     return Target(array, size, dtype, style, stride if is_stride else _USUAL_STRIDE)
 
 
+def _shown_size(image: kh.Image) -> yolo_heads.Size:
+    """As kh::Image has it."""
+    aspect = image.pixel_aspect
+    return round(image.width * max(aspect, 1)), round(image.height / min(aspect, 1))
+
+
 def least_padded(batch: kh.Batch, target: Target, scale_up: bool) -> yolo_heads.Size:
     """The size with whole strides of padding taken away. Mixed sizes get the full one."""
-    (w, h), *others = {(frame.width, frame.height) for frame in batch}
+    (w, h), *others = {_shown_size(frame.image) for frame in batch}
     if others:
         return target.size
     ratio = min(target.size[0] / w, target.size[1] / h, math.inf if scale_up else 1)

@@ -81,6 +81,17 @@ __global__ void strike_out(const Rival* rivals, const int* counts, int rows, flo
     }
 }
 
+// A transform that stretches makes a box a parallelogram. This is the rectangle with its centre,
+// its longer side and its area. The sides are given as vectors.
+__device__ TurnedBox rectangle_for(float2 centre, float2 along, float2 across) {
+    const float width = hypotf(along.x, along.y), height = hypotf(across.x, across.y);
+    const float area = fabsf(along.x * across.y - along.y * across.x);
+    if (width >= height) {
+        return {centre.x, centre.y, width, width > 0 ? area / width : 0, atan2f(along.y, along.x)};
+    }
+    return {centre.x, centre.y, area / height, height, atan2f(-across.x, across.y)};
+}
+
 __global__ void gather(const kh::Image* images, const float* transforms, const void* tensor,
                        HeadShape shape, const int* rows, const int* counts, int capacity,
                        float* turned, float4* boxes) {
@@ -88,22 +99,32 @@ __global__ void gather(const kh::Image* images, const float* transforms, const v
     if (index >= counts[frame]) return;
     const size_t out = (size_t)frame * capacity + index;
     TurnedBox box = box_at(tensor, shape, frame, rows[out]);
-    if (transforms) {
-        const float* m = transforms + 6 * frame;
+    const TurnedBox found = box;
+    const float* m = transforms ? transforms + 6 * frame : nullptr;
+    const bool stretches = m && (fabsf(m[0]) != fabsf(m[4]) || m[0] * m[1] != -(m[3] * m[4]));
+    if (m) {
         const float2 centre = to_picture(box.x, box.y, m);
         const float linear[6] = {m[0], m[1], 0, m[3], m[4], 0};
         const float cosine = cosf(box.angle), sine = sinf(box.angle);
         const float2 along = to_picture(cosine, sine, linear);
         const float2 across = to_picture(-sine, cosine, linear);
-        // A letterbox turns nothing, and the model's own angle is kept to the last bit.
+        // A plain letterbox turns nothing, and the model's own angle is kept to the last bit.
         const bool turns = m[0] != m[4] || m[0] < 0 || m[1] != 0 || m[3] != 0;
-        box = {centre.x, centre.y, box.width * hypotf(along.x, along.y),
-               box.height * hypotf(across.x, across.y),
-               turns ? atan2f(along.y, along.x) : box.angle};
+        if (stretches) {
+            box = rectangle_for(centre, make_float2(box.width * along.x, box.width * along.y),
+                                make_float2(box.height * across.x, box.height * across.y));
+        } else {
+            box = {centre.x, centre.y, box.width * hypotf(along.x, along.y),
+                   box.height * hypotf(across.x, across.y),
+                   turns ? atan2f(along.y, along.x) : box.angle};
+        }
     }
     ((TurnedBox*)turned)[out] = box;
     float4 upright = no_box();
-    for (int corner = 0; corner < 4; ++corner) upright = with_point(upright, box.corner(corner));
+    for (int corner = 0; corner < 4; ++corner) {
+        const float2 point = (stretches ? found : box).corner(corner);
+        upright = with_point(upright, stretches ? to_picture(point.x, point.y, m) : point);
+    }
     boxes[out] = clip(upright, images[frame].width, images[frame].height);
 }
 """,

@@ -25,6 +25,10 @@ AVColorSpace matrix_of(const AVFrame& frame) {
                                          : frame.colorspace;
 }
 
+bool is_hdr(AVColorTransferCharacteristic transfer) {
+    return transfer == AVCOL_TRC_SMPTE2084 || transfer == AVCOL_TRC_ARIB_STD_B67;
+}
+
 bool is_full_range(const AVFrame& frame) { return frame.color_range == AVCOL_RANGE_JPEG; }
 
 ColorSpace color_space_of(const AVFrame& frame) {

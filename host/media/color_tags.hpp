@@ -15,6 +15,8 @@ bool has_color_space(AVColorSpace matrix);
 
 /// The frame's matrix, or the customary one when it is untagged.
 AVColorSpace matrix_of(const AVFrame& frame);
+/// PQ or HLG.
+bool is_hdr(AVColorTransferCharacteristic transfer);
 bool is_full_range(const AVFrame& frame);
 ColorSpace color_space_of(const AVFrame& frame);
 

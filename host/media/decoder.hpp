@@ -18,7 +18,8 @@ public:
     /// The next frame in display order with its cropping still to be applied, or null when there is
     /// none without another packet. It lasts until the next call.
     virtual AVFrame* receive() = 0;
-    [[nodiscard]] virtual bool met_damage() const = 0;
+    /// How often it has stepped over damage. A frame's `decode_error_flags` may tell of more.
+    [[nodiscard]] virtual std::uint64_t errors() const = 0;
 };
 
 } // namespace kernhost

@@ -4,8 +4,10 @@
 #include "core/files.hpp"
 #include "core/log.hpp"
 #include "device/shared_memory.hpp"
+#include "media/deinterlacer.hpp"
 #include "media/jetson/jetson_decoder.hpp"
 #include "media/packet_decoder.hpp"
+#include "media/tone_mapper.hpp"
 
 namespace kernhost {
 namespace {
@@ -39,6 +41,11 @@ std::vector<DecoderRoute> decoder_routes(const Device& device) {
     }
     routes.push_back(DecoderRoute::software);
     return routes;
+}
+
+std::string_view need_for_software(const AVFrame& frame) {
+    if (is_interlaced(frame)) return "the video is interlaced";
+    return needs_tone_mapping(frame) ? "the video is HDR or has BT.2020's primaries" : "";
 }
 
 DecoderChoice::DecoderChoice(std::string source, DeviceResources resources,

@@ -11,6 +11,9 @@ enum class DecoderRoute : std::uint8_t { nvdec, jetson_nvmm, jetson_copy, softwa
 /// software. Throws InputError when the variable is wrong.
 std::vector<DecoderRoute> decoder_routes(const Device& device);
 
+/// Why video with such a frame must be decoded into host memory to be worked on, or else empty.
+std::string_view need_for_software(const AVFrame& frame);
+
 /// Makes one source's decoders, by the best route that has not failed it yet.
 class DecoderChoice {
 public:

@@ -1,6 +1,7 @@
 #include "media/demuxer.hpp"
 
 #include "core/error.hpp"
+#include "media/color_tags.hpp"
 
 extern "C" {
 #include <libavutil/intreadwrite.h>
@@ -21,13 +22,23 @@ Demuxer::Demuxer(const fs::path& file) {
 
     // The prefix keeps a colon in the name from being taken for a protocol.
     AVFormatContext* opened = nullptr;
+    AVDictionary* options = nullptr;
+    av_dict_set(&options, "flv_full_metadata", "1", 0); // For the size that the file should have.
     const int status =
-        avformat_open_input(&opened, ("file:" + file.string()).c_str(), nullptr, nullptr);
+        avformat_open_input(&opened, ("file:" + file.string()).c_str(), nullptr, &options);
+    av_dict_free(&options);
     context_.reset(opened);
     if (status == AVERROR_INVALIDDATA || status == AVERROR_EOF) {
         throw InputError("not a video or picture of a known kind, or cut short before its index");
     }
     ffmpeg::check(status, "cannot be opened");
+    check_ = std::make_unique<ContainerCheck>(*opened, file);
+    // Probing replaces these by the codec's, even where the codec has none.
+    std::vector<Colors> colors;
+    for (const auto* stream : std::span(opened->streams, opened->nb_streams)) {
+        const auto& tags = *stream->codecpar;
+        colors.push_back({tags.color_primaries, tags.color_trc, tags.color_space});
+    }
     ffmpeg::check(avformat_find_stream_info(opened, nullptr), "its streams cannot be read");
 
     const int index = av_find_best_stream(opened, AVMEDIA_TYPE_VIDEO, -1, -1, nullptr, 0);
@@ -35,6 +46,7 @@ Demuxer::Demuxer(const fs::path& file) {
         throw InputError("the file has no video in it");
     }
     stream_ = opened->streams[index];
+    if (index < std::ssize(colors)) colors_ = colors[index];
 }
 
 double Demuxer::frame_rate() const {
@@ -44,14 +56,6 @@ double Demuxer::frame_rate() const {
         if (rate.num > 0 && rate.den > 0 && av_q2d(rate) < 1000) return av_q2d(rate);
     }
     return 25;
-}
-
-std::optional<double> Demuxer::declared_seconds() const {
-    if (context_->duration <= 0 ||
-        context_->duration_estimation_method != AVFMT_DURATION_FROM_STREAM) {
-        return std::nullopt;
-    }
-    return static_cast<double>(context_->duration) / AV_TIME_BASE;
 }
 
 std::optional<std::int64_t> Demuxer::frame_count() const {
@@ -74,6 +78,27 @@ Orientation Demuxer::orientation() const {
     if (bytes.size() < sizeof(matrix)) return {};
     std::memcpy(matrix.data(), bytes.data(), sizeof(matrix));
     return matrix_orientation(matrix);
+}
+
+void Demuxer::describe(AVFrame& frame) const {
+    add_cropping(frame);
+    frame.sample_aspect_ratio = av_guess_sample_aspect_ratio(context_.get(), stream_, &frame);
+    if (frame.color_trc == AVCOL_TRC_UNSPECIFIED &&
+        (is_hdr(colors_.transfer) || colors_.primaries == AVCOL_PRI_BT2020)) {
+        frame.color_primaries = colors_.primaries;
+        frame.color_trc = colors_.transfer;
+        if (frame.colorspace == AVCOL_SPC_UNSPECIFIED) frame.colorspace = colors_.matrix;
+    }
+    // The other codecs say for each frame whether it is interlaced.
+    const auto codec = stream_->codecpar->codec_id;
+    const auto fields = stream_->codecpar->field_order;
+    if (fields > AV_FIELD_PROGRESSIVE &&
+        (codec == AV_CODEC_ID_VP8 || codec == AV_CODEC_ID_VP9 || codec == AV_CODEC_ID_MJPEG)) {
+        frame.flags |= AV_FRAME_FLAG_INTERLACED;
+        if (fields == AV_FIELD_TT || fields == AV_FIELD_TB) {
+            frame.flags |= AV_FRAME_FLAG_TOP_FIELD_FIRST;
+        }
+    }
 }
 
 void Demuxer::add_cropping(AVFrame& frame) const {
@@ -115,6 +140,7 @@ std::optional<std::int64_t> Demuxer::seek_by_index(std::int64_t timestamp) {
         if ((avformat_index_get_entry(stream_, index)->flags & AVINDEX_DISCARD_FRAME) == 0)
             ++behind;
     }
+    check_->start_at(*stream_, place);
     waiting_.push_back(std::move(key));
     return behind;
 }
@@ -163,19 +189,12 @@ bool Demuxer::read_from_file(AVPacket& packet) {
             if (const auto* file = context_->pb; file != nullptr && file->error != AVERROR_EOF) {
                 ffmpeg::check(file->error, "cannot be read");
             }
-            // Some containers end in silence when cut, so their length is checked too.
-            const double slack = 0.1 + (2 / frame_rate());
-            const bool ended_early = seconds_read_ + slack < declared_seconds().value_or(0);
-            met_damage_ = met_damage_ || status != AVERROR_EOF || ended_early;
+            if (check_->note_error(status)) continue;
+            check_->note_end(*stream_);
             return false;
         }
-        if (const auto start = std::max(packet.pts, packet.dts); start != AV_NOPTS_VALUE) {
-            const double tick = av_q2d(context_->streams[packet.stream_index]->time_base);
-            const double end = static_cast<double>(start) + static_cast<double>(packet.duration);
-            seconds_read_ = std::max(seconds_read_, end * tick);
-        }
+        check_->note(packet, *stream_);
         if (packet.stream_index != stream_->index) continue;
-        if ((packet.flags & AV_PKT_FLAG_CORRUPT) != 0) met_damage_ = true;
         // An empty packet would tell the decoder that the video has ended.
         if (packet.size > 0) return true;
     }

@@ -1,12 +1,7 @@
 #pragma once
 
-#include "core/files.hpp"
-#include "media/ffmpeg.hpp"
+#include "media/container_check.hpp"
 #include "media/orientation.hpp"
-
-extern "C" {
-#include <libavformat/avformat.h>
-}
 
 #include <deque>
 
@@ -28,8 +23,9 @@ public:
     [[nodiscard]] double frame_rate() const;
     [[nodiscard]] std::optional<std::int64_t> frame_count() const;
     [[nodiscard]] Orientation orientation() const;
-    /// Adds the container's cropping, if it leaves a picture, to the codec's own.
-    void add_cropping(AVFrame& frame) const;
+    /// Adds what the container says of a frame to what the codec says: its cropping, the shape of
+    /// its pixels, its fields and its colours.
+    void describe(AVFrame& frame) const;
 
     /// Opens `file` at the key frame from which the last frame of `passed` decodes: by its index if
     /// that lists every frame, else by reading packets. Empty unless just that many packets have
@@ -38,24 +34,29 @@ public:
 
     /// False at the end.
     bool read(AVPacket& packet);
-    /// Whether data was missing so far; a short file is known only at its end.
-    [[nodiscard]] bool met_damage() const { return met_damage_; }
+    [[nodiscard]] const ContainerCheck& check() const { return *check_; }
 
 private:
+    struct Colors {
+        AVColorPrimaries primaries = AVCOL_PRI_UNSPECIFIED;
+        AVColorTransferCharacteristic transfer = AVCOL_TRC_UNSPECIFIED;
+        AVColorSpace matrix = AVCOL_SPC_UNSPECIFIED;
+    };
+
+    void add_cropping(AVFrame& frame) const;
     /// Returns how many frames come before the key frame that it found.
     std::optional<std::int64_t> seek_by_index(std::int64_t timestamp);
     bool advance_to_key_frame(const FrameRange& passed, std::int64_t frames_behind);
     bool read_from_file(AVPacket& packet);
     [[nodiscard]] std::span<const std::uint8_t> side_data(AVPacketSideDataType type) const;
-    [[nodiscard]] std::optional<double> declared_seconds() const;
 
+    std::unique_ptr<ContainerCheck> check_;
     std::unique_ptr<AVFormatContext, ffmpeg::Deleter<avformat_close_input>> context_;
     AVStream* stream_ = nullptr;
     /// Read ahead, and given out first.
     std::deque<ffmpeg::PacketPtr> waiting_;
-    /// How far the packets of any stream have reached.
-    double seconds_read_ = 0;
-    bool met_damage_ = false;
+    /// The container's own tags.
+    Colors colors_;
 };
 
 } // namespace kernhost

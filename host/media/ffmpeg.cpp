@@ -8,6 +8,7 @@ extern "C" {
 #include <libavutil/opt.h>
 }
 
+#include <algorithm>
 #include <array>
 #include <mutex>
 
@@ -23,7 +24,46 @@ bool may_know_secrets(void* object) {
     return url == nullptr || !std::string_view(url).starts_with("file:");
 }
 
+/// Whether the line says that part of a picture is lost. Many of FFmpeg's other errors, such as
+/// those about metadata, also come from videos that are whole.
+bool tells_of_loss(std::string_view pattern, va_list arguments) {
+    if (pattern.starts_with("Skipping invalid undecodable NALU: %d")) {
+        constexpr int first_hevc_unit_with_no_picture = 32;
+        va_list copy;
+        va_copy(copy, arguments);
+        const int unit = va_arg(copy, int);
+        va_end(copy);
+        return unit < first_hevc_unit_with_no_picture;
+    }
+    constexpr auto starts = std::to_array<std::string_view>(
+        {// HEVC
+         "Could not find ref with POC", "CABAC_MAX_BIN",
+         // MJPEG
+         "overread %d", "error y=%d x=%d",
+         // FLV
+         "Packet mismatch",
+         // Matroska
+         "File ended prematurely", "0x00 at pos", "Length %d indicated by an EBML", "Element at 0x",
+         "Element with ID", "Found unknown-length element", "Invalid element", "Invalid length 0x",
+         "Invalid track number", "Unknown element"});
+    return std::ranges::any_of(starts, [&](auto start) { return pattern.starts_with(start); });
+}
+
+const Listener* listener_of(void* object) {
+    if (object == nullptr) return nullptr;
+    const auto* kind = *static_cast<const AVClass* const*>(object);
+    void* opaque = nullptr;
+    if (kind == avcodec_get_class()) opaque = static_cast<AVCodecContext*>(object)->opaque;
+    if (kind == avformat_get_class() && static_cast<AVFormatContext*>(object)->iformat != nullptr) {
+        opaque = static_cast<AVFormatContext*>(object)->opaque;
+    }
+    return static_cast<const Listener*>(opaque);
+}
+
 void write_log_line(void* object, int level, const char* pattern, va_list arguments) noexcept {
+    if (level <= AV_LOG_WARNING && tells_of_loss(pattern, arguments)) {
+        if (const auto* listener = listener_of(object)) listener->on_loss();
+    }
     if (level > AV_LOG_VERBOSE || !log::enabled(log::Level::debug)) return;
     if (std::string_view(pattern).find("%s") != std::string_view::npos &&
         may_know_secrets(object)) {

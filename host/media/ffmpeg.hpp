@@ -5,7 +5,9 @@ extern "C" {
 #include <libavutil/frame.h>
 }
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -29,6 +31,15 @@ void check_allocated(const void* object);
 void check(int status, std::string_view failure);
 std::string error_text(int status);
 
+/// What the `opaque` of a decoder's or a demuxer's context points to, if it is set.
+struct Listener {
+    /// FFmpeg steps over some damage with nothing but a line in its log. This is called for each
+    /// such line, on whichever thread writes it.
+    std::function<void()> on_loss;
+    /// For a hardware decoder's own callbacks.
+    void* hardware = nullptr;
+};
+
 /// Sends FFmpeg's own log, which is process-wide, to log::debug.
 void route_log();
 
@@ -45,3 +56,13 @@ inline AVPixelFormat format_of(const AVFrame& frame) {
 }
 
 } // namespace kernhost::ffmpeg
+
+namespace kernhost {
+
+/// In the stream's own unit.
+inline std::optional<double> timestamp_of(const AVFrame& frame) {
+    if (frame.best_effort_timestamp == AV_NOPTS_VALUE) return std::nullopt;
+    return static_cast<double>(frame.best_effort_timestamp);
+}
+
+} // namespace kernhost

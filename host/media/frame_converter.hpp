@@ -15,6 +15,8 @@ public:
         AVPixelFormat format = AV_PIX_FMT_NONE;
         AVColorSpace matrix = AVCOL_SPC_UNSPECIFIED;
         bool full_range = true;
+        /// For an encoder to tag its stream with. Converting takes no notice of it.
+        float pixel_aspect = 1;
 
         bool operator==(const Shape&) const = default;
     };

@@ -1,6 +1,7 @@
 #include "media/frame_transfer.hpp"
 
 #include "media/color_tags.hpp"
+#include "media/pixel_aspect.hpp"
 
 extern "C" {
 #include <libavutil/pixdesc.h>
@@ -62,6 +63,7 @@ bool is_yuv(const AVFrame& frame) {
 }
 
 PixelFormat delivered_format(const AVFrame& frame, Orientation orientation) {
+    if (needs_tone_mapping(frame)) return PixelFormat::rgb;
     if (is_gray(frame)) return PixelFormat::gray;
     if (!is_yuv(frame) || !has_color_space(frame.colorspace)) return PixelFormat::rgb;
     const auto& descriptor = descriptor_of(frame);
@@ -171,7 +173,8 @@ DeviceSurface cropped_surface(AVFrame& frame) {
     return {.layout = {.width = frame.width,
                        .height = frame.height,
                        .format = PixelFormat::nv12,
-                       .color = color_space_of(frame)},
+                       .color = color_space_of(frame),
+                       .pixel_aspect = pixel_aspect_of(frame)},
             .planes = {reinterpret_cast<DevicePtr>(luma), reinterpret_cast<DevicePtr>(chroma)},
             .pitches = {static_cast<std::size_t>(frame.linesize[0]),
                         static_cast<std::size_t>(frame.linesize[1])}};
@@ -195,12 +198,17 @@ Image FrameImporter::import_frame(AVFrame& frame, Orientation orientation) {
 
 Image FrameImporter::host_copy(const AVFrame& frame, Orientation orientation) {
     const auto format = delivered_format(frame, orientation);
-    ImageLayout layout{.width = frame.width, .height = frame.height, .format = format};
+    ImageLayout layout{.width = frame.width,
+                       .height = frame.height,
+                       .format = format,
+                       .pixel_aspect = pixel_aspect_of(frame)};
     if (format >= PixelFormat::nv12) layout.color = color_space_of(frame);
     auto image = uploader_.host_image(layout);
 
     const auto planar = format == PixelFormat::nv12 ? AV_PIX_FMT_YUV420P : to_ffmpeg(format);
-    if (memory_format(frame) == planar || frame.format == to_ffmpeg(format)) {
+    if (needs_tone_mapping(frame)) {
+        tone_mapper_.map(frame, image);
+    } else if (memory_format(frame) == planar || frame.format == to_ffmpeg(format)) {
         copy_planes(frame, image);
     } else if (is_deep_form_of(frame, planar)) {
         copy_deep_planes(frame, image);
@@ -236,6 +244,7 @@ void export_image(const Image& image, AVFrame& frame) {
     ffmpeg::reserve_pixels(frame, layout.width, layout.height, to_ffmpeg(layout.format));
     set_color_tags(frame,
                    layout.format >= PixelFormat::nv12 ? layout.color : ColorSpace::bt601_full);
+    frame.sample_aspect_ratio = as_fraction(layout.pixel_aspect);
     image.buffer->wait();
     for (std::size_t index = 0; index < layout.plane_count(); ++index) {
         const auto plane = layout.plane(index);

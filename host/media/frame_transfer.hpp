@@ -2,6 +2,7 @@
 
 #include "media/frame_converter.hpp"
 #include "media/image_uploader.hpp"
+#include "media/tone_mapper.hpp"
 
 // Between FFmpeg's frames and Images.
 
@@ -22,6 +23,7 @@ private:
 
     ImageUploader uploader_;
     FrameConverter converter_;
+    ToneMapper tone_mapper_;
 };
 
 /// Makes `frame` stand for an NV12 device image. Importing the frame takes the image away, without

@@ -4,6 +4,7 @@
 #include "core/files.hpp"
 #include "core/log.hpp"
 #include "media/color_tags.hpp"
+#include "media/pixel_aspect.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -36,6 +37,7 @@ ffmpeg::CodecPtr make_encoder(const char* name, const FrameConverter::Shape& sha
     codec->width = shape.width;
     codec->height = shape.height;
     codec->pix_fmt = shape.format;
+    if (shape.pixel_aspect != 1) codec->sample_aspect_ratio = as_fraction(shape.pixel_aspect);
     codec->time_base = {.num = 1, .den = h264_clock_rate};
     codec->framerate = av_d2q(frame_rate, h264_clock_rate);
     codec->gop_size = std::max(1, static_cast<int>(std::lround(frame_rate * key_frame_seconds)));
@@ -43,7 +45,7 @@ ffmpeg::CodecPtr make_encoder(const char* name, const FrameConverter::Shape& sha
     codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
     codec->colorspace = shape.matrix;
     codec->color_range = AVCOL_RANGE_MPEG;
-    // The pixels' primaries are never changed, and these are the ones that screens leave alone.
+    // Sources bring wider colours into these, which are the ones that screens leave alone.
     codec->color_primaries = AVCOL_PRI_BT709;
     codec->color_trc = AVCOL_TRC_BT709;
     ffmpeg::set_option(*codec, "profile", "high");
@@ -82,7 +84,8 @@ ffmpeg::CodecPtr open_openh264(const FrameConverter::Shape& shape, double frame_
 } // namespace
 
 FrameConverter::Shape h264_shape_for(const AVFrame& frame) {
-    FrameConverter::Shape shape{.format = AV_PIX_FMT_YUV420P, .full_range = false};
+    FrameConverter::Shape shape{
+        .format = AV_PIX_FMT_YUV420P, .full_range = false, .pixel_aspect = pixel_aspect_of(frame)};
     int percent = 100;
     do {
         shape.width = std::max(macroblock, frame.width * percent / 100 / 2 * 2);

@@ -41,7 +41,8 @@ ImageDescriptor Image::descriptor() const {
     ImageDescriptor result{.width = layout.width,
                            .height = layout.height,
                            .format = static_cast<int>(layout.format),
-                           .color = static_cast<int>(layout.color)};
+                           .color = static_cast<int>(layout.color),
+                           .pixel_aspect = layout.pixel_aspect};
     for (std::size_t index = 0; index < layout.plane_count(); ++index) {
         const auto plane = layout.plane(index);
         result.planes.at(index) = buffer->address() + plane.offset;

@@ -16,8 +16,6 @@ public:
         double delay = 0;
     };
 
-    explicit LiveClock(double first_time = 0) : last_{.time = first_time} {}
-
     /// `arrival` is by a steady clock.
     Reading next(std::optional<double> camera_time, double arrival) {
         if (last_arrival_) {

@@ -4,8 +4,13 @@
 #include "core/log.hpp"
 #include "core/secrets.hpp"
 #include "media/camera.hpp"
+#include "media/deinterlacer.hpp"
 #include "media/frame_transfer.hpp"
+#include "media/gstreamer/gstreamer_camera.hpp"
+#include "media/gstreamer/gstreamer_file.hpp"
 #include "media/live_clock.hpp"
+
+#include <deque>
 
 namespace kernhost {
 namespace {
@@ -20,7 +25,6 @@ constexpr Seconds settling_time{10};
 /// An outage's cause often changes as a camera starts up, so a new one is news only after this.
 constexpr Seconds quiet_time{60};
 
-constexpr std::string_view gstreamer_scheme = "gst:";
 constexpr std::string_view csi_scheme = "csi://";
 constexpr std::string_view v4l2_scheme = "v4l2://";
 
@@ -43,21 +47,25 @@ public:
     [[nodiscard]] const SourceInfo& info() const override { return info_; }
 
     std::optional<SourceFrame> read() override {
-        const auto capture = next_capture();
-        if (!capture) {
-            camera_.reset();
-            return std::nullopt;
+        auto* pixels = deinterlacer_.receive();
+        for (; pixels == nullptr; pixels = deinterlacer_.receive()) {
+            if (context_.watchdog.interrupted()) {
+                camera_.reset();
+                if (arrivals_.empty()) return std::nullopt;
+                deinterlacer_.send(nullptr);
+            } else {
+                deinterlacer_.send(capture());
+            }
         }
-        const auto [time, delay] = clock_.next(capture->time, seconds_now<Steady>());
-        const double timestamp = seconds_now<std::chrono::system_clock>() - delay;
-        auto image = importer_.import_frame(*capture->frame, {});
-        if (!connected_at_) note_connection(image.layout);
-        return SourceFrame{.image = std::move(image), .time = time, .timestamp = timestamp};
+        auto frame = std::move(arrivals_.front());
+        arrivals_.pop_front();
+        frame.image = importer_.import_frame(*pixels, {});
+        if (camera_ && !connected_at_) note_connection(frame.image.layout);
+        return frame;
     }
 
-    void skip(std::int64_t count, double time) override {
-        if (count > 0) clock_ = LiveClock(time + (1 / info_.frame_rate));
-    }
+    /// What a camera sent is gone.
+    void skip(std::int64_t /*count*/, double /*time*/) override {}
 
     void interrupt() override { context_.watchdog.interrupt(); }
 
@@ -70,8 +78,8 @@ private:
     /// Secrets are read anew each time, so that a changed password is picked up.
     std::unique_ptr<Camera> make_camera() {
         const auto uri = expand_secrets(uri_);
-        if (uri.starts_with(gstreamer_scheme)) {
-            return make_gstreamer_camera(uri.substr(gstreamer_scheme.size()),
+        if (uri.starts_with(gst::scheme)) {
+            return make_gstreamer_camera(uri.substr(gst::scheme.size()),
                                          hide_secrets(uri, uri_) != uri, context_);
         }
         if (uri.starts_with(v4l2_scheme)) {
@@ -83,27 +91,33 @@ private:
         return make_network_camera(uri, context_);
     }
 
-    std::optional<Capture> next_capture() {
+    /// Tries once for a frame, and notes its times. Null after a failure, and at the end.
+    AVFrame* capture() {
         auto& watchdog = context_.watchdog;
-        while (!watchdog.interrupted()) {
-            try {
-                if (!camera_) {
-                    camera_ = make_camera();
-                    camera_->connect();
-                }
-                auto capture = camera_->next();
-                if (!capture) watchdog.interrupt();
-                return capture;
-            } catch (const Error& error) {
-                if (watchdog.interrupted()) break;
-                note_failure(hide_secrets(error.what(), uri_));
-            }
-            camera_.reset();
-            clock_.forget_camera();
+        if (std::exchange(has_failed_, false)) {
             watchdog.sleep(pause_);
             pause_ = std::min(2 * pause_, longest_pause);
+            return nullptr;
         }
-        return std::nullopt;
+        try {
+            if (!camera_) {
+                camera_ = make_camera();
+                camera_->connect();
+            }
+            if (const auto captured = camera_->next()) {
+                const auto [time, delay] = clock_.next(captured->time, seconds_now<Steady>());
+                arrivals_.push_back(
+                    {.time = time, .timestamp = seconds_now<std::chrono::system_clock>() - delay});
+                return captured->frame;
+            }
+            watchdog.interrupt();
+        } catch (const Error& error) {
+            if (!watchdog.interrupted()) note_failure(hide_secrets(error.what(), uri_));
+            camera_.reset();
+            clock_.forget_camera();
+            has_failed_ = true;
+        }
+        return nullptr;
     }
 
     void note_connection(const ImageLayout& layout) {
@@ -138,7 +152,11 @@ private:
     CameraContext context_;
     SourceInfo info_;
     std::unique_ptr<Camera> camera_;
+    Deinterlacer deinterlacer_;
+    /// The times of the frames that have not yet come out of the deinterlacer.
+    std::deque<SourceFrame> arrivals_;
     LiveClock clock_;
+    bool has_failed_ = false;
     Seconds pause_ = shortest_pause;
     std::optional<Steady::time_point> connected_at_;
     std::uint64_t connections_ = 0;
@@ -153,8 +171,8 @@ private:
 bool is_live(const std::string& uri) {
     if (is_video_device(uri)) return true;
     std::error_code ignored;
-    if (fs::exists(uri, ignored)) return false;
-    return uri.starts_with(gstreamer_scheme) || uri.starts_with("${") ||
+    if (fs::exists(uri, ignored) || is_gstreamer_file(uri)) return false;
+    return uri.starts_with(gst::scheme) || uri.starts_with("${") ||
            uri.find("://") != std::string::npos;
 }
 

@@ -4,7 +4,8 @@
 
 namespace kernhost {
 
-/// Whether `uri` is a URL, a `gst:` pipeline, a video device or a secret, and not a file's name.
+/// Whether `uri` is a URL, a video device, a secret or a `gst:` pipeline, and is neither a file's
+/// name nor a pipeline that reads only files.
 bool is_live(const std::string& uri);
 
 /// Connects at the first read, and again after each failure. Throws InputError only for a URI that

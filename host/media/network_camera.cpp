@@ -65,18 +65,23 @@ private:
         return nullptr;
     }
 
-    /// Sends `packet`, if there is one, and takes a frame. Drops a decoder whose hardware fails.
+    /// Sends `packet`, if there is one, and takes a frame. Drops a decoder whose hardware fails or
+    /// is unfit for the video.
     AVFrame* decode(const AVPacket* packet) {
         try {
             if (packet != nullptr) decoder_->send(packet);
-            return decoder_->receive();
+            auto* frame = decoder_->receive();
+            if (frame == nullptr || choice_.in_software()) return frame;
+            const auto reason = need_for_software(*frame);
+            if (reason.empty()) return frame;
+            choice_.give_up_hardware(reason);
         } catch (const Error& reason) {
             if (choice_.in_software()) throw;
             // One that has worked may only have met lost data, so its route gets a fresh start.
             if (!decoder_has_worked_) choice_.fall_back(reason.what());
-            decoder_.reset();
-            return nullptr;
         }
+        decoder_.reset();
+        return nullptr;
     }
 
     void open_decoder() {

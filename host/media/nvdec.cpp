@@ -102,7 +102,7 @@ void Nvdec::attach(AVCodecContext& codec) {
     codec_id_ = codec.codec_id;
     codec.hw_device_ctx = av_buffer_ref(context_.get());
     ffmpeg::check_allocated(codec.hw_device_ctx);
-    codec.opaque = this;
+    static_cast<ffmpeg::Listener*>(codec.opaque)->hardware = this;
     codec.get_format = choose_format;
     // Else H.264 may ask for a format before it has replaced the probed profile and size.
     codec.pix_fmt = AV_PIX_FMT_NONE;
@@ -115,7 +115,7 @@ void Nvdec::attach(AVCodecContext& codec) {
 
 /// FFmpeg calls this for each new size or format, and again without CUDA if NVDEC refuses it.
 AVPixelFormat Nvdec::choose_format(AVCodecContext* codec, const AVPixelFormat* formats) noexcept {
-    auto& self = *static_cast<Nvdec*>(codec->opaque);
+    auto& self = *static_cast<Nvdec*>(static_cast<ffmpeg::Listener*>(codec->opaque)->hardware);
     if (self.refusal_.empty()) self.refusal_ = obstacle(*codec);
     for (; self.refusal_.empty() && *formats != AV_PIX_FMT_NONE; ++formats) {
         if (*formats == AV_PIX_FMT_CUDA) return AV_PIX_FMT_CUDA;

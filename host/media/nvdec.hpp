@@ -13,7 +13,8 @@ public:
     /// driver has no decoder.
     Nvdec(Device& device, std::shared_ptr<Stream> stream);
 
-    /// Call before opening `codec`. Its frames are then NV12 surfaces that `stream` may read.
+    /// Call before opening `codec`, whose `opaque` must be an ffmpeg::Listener. Its frames are then
+    /// NV12 surfaces that `stream` may read.
     void attach(AVCodecContext& codec);
 
     /// Throws Error with the reason unless the decoder's `status` and `frame` can be trusted.

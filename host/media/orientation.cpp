@@ -130,7 +130,10 @@ Orientation matrix_orientation(std::span<const std::int32_t, 9> matrix) {
 }
 
 ImageLayout upright_layout(ImageLayout stored, Orientation orientation) {
-    if (orientation.transpose) std::swap(stored.width, stored.height);
+    if (orientation.transpose) {
+        std::swap(stored.width, stored.height);
+        stored.pixel_aspect = 1 / stored.pixel_aspect;
+    }
     return stored;
 }
 

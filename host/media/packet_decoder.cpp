@@ -1,11 +1,33 @@
 #include "media/packet_decoder.hpp"
 
 #include "core/error.hpp"
+#include "media/pixel_aspect.hpp"
+
+extern "C" {
+#include <libavutil/intreadwrite.h>
+}
 
 #include <algorithm>
 #include <utility>
 
 namespace kernhost {
+namespace {
+
+/// Whether an H.264 packet is well formed and holds only headers or captions, as some in FLV and
+/// MP4 do. Each of its units follows its own length.
+bool has_only_headers(const AVPacket& packet) {
+    constexpr std::size_t length_bytes = 4;
+    std::span<const std::uint8_t> rest(packet.data, static_cast<std::size_t>(packet.size));
+    while (rest.size() > length_bytes) {
+        const std::size_t length = AV_RB32(rest.data());
+        const unsigned type = rest[length_bytes] & 0x1fU;
+        if (type < 6 || type > 12 || length > rest.size() - length_bytes) return false;
+        rest = rest.subspan(length_bytes + length);
+    }
+    return rest.empty();
+}
+
+} // namespace
 
 void PacketDecoder::require_support(const AVCodecParameters& parameters) {
     if (avcodec_find_decoder(parameters.codec_id) != nullptr) return;
@@ -23,6 +45,7 @@ PacketDecoder::PacketDecoder(const AVCodecParameters& parameters, AVRational tim
     codec_ = ffmpeg::make_codec(decoder);
     ffmpeg::check(avcodec_parameters_to_context(codec_.get(), &parameters),
                   "its video header cannot be read");
+    codec_->opaque = &listener_;
     codec_->pkt_timebase = time_base;
     codec_->apply_cropping = 0;
     codec_->thread_count = 0;
@@ -41,6 +64,9 @@ void PacketDecoder::send(const AVPacket* packet) {
         packet->pts != AV_NOPTS_VALUE) {
         codec_->has_b_frames = std::max(codec_->has_b_frames, 1);
     }
+    if (packet != nullptr && codec_->codec_id == AV_CODEC_ID_H264 && has_only_headers(*packet)) {
+        ++harmless_errors_;
+    }
     note(avcodec_send_packet(codec_.get(), packet));
 }
 
@@ -51,7 +77,11 @@ AVFrame* PacketDecoder::receive() {
         if (status == 0) break;
         if (status == AVERROR_EOF || status == AVERROR(EAGAIN)) return nullptr;
     }
-    if (frame_->decode_error_flags != 0) met_damage_ = true;
+    // With these two codecs, FFmpeg's flag does not mean that two fields are woven together.
+    if (codec_->codec_id == AV_CODEC_ID_PNG) frame_->flags &= ~AV_FRAME_FLAG_INTERLACED;
+    if (codec_->codec_id == AV_CODEC_ID_HEVC && (frame_->flags & AV_FRAME_FLAG_INTERLACED) != 0) {
+        tag_as_single_field(*frame_);
+    }
     return frame_.get();
 }
 
@@ -59,7 +89,11 @@ void PacketDecoder::note(int status) {
     if (nvdec_) nvdec_->vet(status, *frame_);
     if (status >= 0 || status == AVERROR(EAGAIN) || status == AVERROR_EOF) return;
     if (status == AVERROR(ENOMEM)) ffmpeg::check(status, "cannot decode a frame");
-    met_damage_ = true;
+    if (harmless_errors_ > 0) {
+        --harmless_errors_;
+    } else {
+        ++errors_;
+    }
 }
 
 } // namespace kernhost

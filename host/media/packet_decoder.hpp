@@ -3,6 +3,8 @@
 #include "media/decoder.hpp"
 #include "media/nvdec.hpp"
 
+#include <atomic>
+
 namespace kernhost {
 
 /// FFmpeg's decoder, in software or on NVDEC.
@@ -17,18 +19,21 @@ public:
 
     void send(const AVPacket* packet) override;
     AVFrame* receive() override;
-    [[nodiscard]] bool met_damage() const override { return met_damage_; }
+    [[nodiscard]] std::uint64_t errors() const override { return errors_; }
 
 private:
     void note(int status);
 
+    std::atomic<std::uint64_t> errors_ = 0;
+    ffmpeg::Listener listener_{.on_loss = [this] { ++errors_; }};
     // In this order, so that a surface goes before its decoder, and that before its context.
     std::unique_ptr<Nvdec> nvdec_;
     ffmpeg::CodecPtr codec_;
     ffmpeg::FramePtr frame_ = ffmpeg::make_frame();
     /// Until the first packet settles it.
     bool may_work_ahead_;
-    bool met_damage_ = false;
+    /// How many packets with no picture are yet to be answered, which FFmpeg does with an error.
+    int harmless_errors_ = 0;
 };
 
 } // namespace kernhost

@@ -1,13 +1,13 @@
 #include "media/picture_decoder.hpp"
 
 #include "core/limited_read.hpp"
-#include "core/log.hpp"
 #include "media/jpeg_handle.hpp"
 
 extern "C" {
 #include <libavutil/intreadwrite.h>
 }
 
+#include <algorithm>
 #include <cstring>
 
 namespace kernhost {
@@ -68,7 +68,23 @@ void inks_to_rgb(const std::vector<unsigned char>& inks, const Image& image) {
     }
 }
 
-Image decode_jpeg(const fs::path& file, std::string_view bytes, ImageUploader& uploader) {
+/// libjpeg also warns of oddities that cameras write into whole files, such as padding. It tells
+/// only its first warning.
+bool means_lost_pixels(std::string_view warning, std::string_view bytes) {
+    constexpr auto losses =
+        std::to_array<std::string_view>({"remature end", "bad Huffman code", "bad arithmetic code",
+                                         "instead of RST", "Inconsistent progression"});
+    const auto says = [&](std::string_view text) { return warning.find(text) != warning.npos; };
+    if (std::ranges::any_of(losses, says)) return true;
+    const auto end = bytes.rfind("\xff\xd9");
+    if (end == bytes.npos || bytes.find("\xff\xda", end) != bytes.npos) return true;
+    // A decoder that has lost its place in the data often finishes early. Padding is short or zero.
+    constexpr long most_padding = 64;
+    return says("extraneous bytes before marker 0xd9") && bytes[end - 1] != '\0' &&
+           std::strtol(&warning[warning.find(':') + 1], nullptr, 10) > most_padding;
+}
+
+Picture decode_jpeg(std::string_view bytes, ImageUploader& uploader) {
     const auto owner = make_turbojpeg(TJINIT_DECOMPRESS);
     auto* const jpeg = owner.get();
     const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
@@ -101,8 +117,8 @@ Image decode_jpeg(const fs::path& file, std::string_view bytes, ImageUploader& u
             jpeg, data, bytes.size(), reinterpret_cast<unsigned char*>(image.buffer->host()),
             static_cast<int>(image.layout.plane(0).pitch), gray ? TJPF_GRAY : TJPF_RGB));
     }
-    if (!intact) log::warning("{}: the picture is damaged ({})", file.string(), cause());
-    return image;
+    return {.image = std::move(image),
+            .damage = std::string(!intact && means_lost_pixels(cause(), bytes) ? cause() : "")};
 }
 
 ffmpeg::FramePtr decode_with_ffmpeg(AVCodecID id, std::string_view bytes) {
@@ -121,6 +137,10 @@ ffmpeg::FramePtr decode_with_ffmpeg(AVCodecID id, std::string_view bytes) {
                                                               : "WebP";
         throw InputError("the {} picture is damaged or cut short", name);
     }
+    // As in OpenCV, a PNG's tags for its colours and its dots an inch change nothing.
+    frame->color_primaries = AVCOL_PRI_UNSPECIFIED;
+    frame->color_trc = AVCOL_TRC_UNSPECIFIED;
+    frame->sample_aspect_ratio = {.num = 1, .den = 1};
     return frame;
 }
 
@@ -151,7 +171,7 @@ Image import_picture(AVFrame& frame, Orientation orientation, FrameImporter& imp
 
 bool has_picture_signature(std::string_view bytes) { return codec_of(bytes) != AV_CODEC_ID_NONE; }
 
-Image decode_picture(const fs::path& file, FrameImporter& importer) {
+Picture decode_picture(const fs::path& file, FrameImporter& importer) {
     const auto bytes = read_at_most(file, max_file_bytes, "a picture");
     try {
         if (bytes.empty()) throw InputError("the file is empty");
@@ -159,10 +179,13 @@ Image decode_picture(const fs::path& file, FrameImporter& importer) {
         if (codec == AV_CODEC_ID_NONE) throw InputError("not a JPEG, PNG, WebP or BMP picture");
         const auto orientation = exif_orientation(bytes);
         if (codec != AV_CODEC_ID_MJPEG) {
-            return import_picture(*decode_with_ffmpeg(codec, bytes), orientation, importer);
+            return {.image =
+                        import_picture(*decode_with_ffmpeg(codec, bytes), orientation, importer)};
         }
         auto& uploader = importer.uploader();
-        return uploader.upload(decode_jpeg(file, bytes, uploader), orientation);
+        auto picture = decode_jpeg(bytes, uploader);
+        picture.image = uploader.upload(std::move(picture.image), orientation);
+        return picture;
     } catch (const InputError& error) {
         throw InputError("{}: {}", file.string(), std::string_view(error.what()));
     }

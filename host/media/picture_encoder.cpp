@@ -2,6 +2,7 @@
 
 #include "media/frame_transfer.hpp"
 #include "media/jpeg_handle.hpp"
+#include "media/pixel_aspect.hpp"
 
 namespace kernhost {
 namespace {
@@ -51,9 +52,11 @@ std::string encode_png(const AVFrame& frame) {
 std::string PictureEncoder::encode(const Image& image, PictureKind kind) {
     export_image(image, *frame_);
     const auto* frame = frame_.get();
-    if (image.layout.format != PixelFormat::gray && image.layout.format != PixelFormat::rgb) {
-        frame = &converter_.convert(
-            *frame, {.width = frame->width, .height = frame->height, .format = AV_PIX_FMT_RGB24});
+    const auto [width, height] = shown_size(image.layout);
+    const auto format =
+        image.layout.format == PixelFormat::gray ? AV_PIX_FMT_GRAY8 : AV_PIX_FMT_RGB24;
+    if (frame->format != format || frame->width != width || frame->height != height) {
+        frame = &converter_.convert(*frame, {.width = width, .height = height, .format = format});
     }
     return kind == PictureKind::png ? encode_png(*frame) : encode_jpeg(*frame);
 }

@@ -7,7 +7,8 @@ namespace kernhost {
 
 enum class PictureKind : std::uint8_t { jpeg, png };
 
-/// Makes host images of any format into the bytes of picture files. Gray stays gray.
+/// Makes host images of any format into the bytes of picture files. Gray stays gray, and pixels
+/// that are not square are stretched, since viewers ignore a picture file's tag for that.
 class PictureEncoder {
 public:
     std::string encode(const Image& image, PictureKind kind);

@@ -1,7 +1,6 @@
 #include "media/source.hpp"
 
-#include "core/error.hpp"
-#include "core/log.hpp"
+#include "media/gstreamer/gstreamer_file.hpp"
 #include "media/live_source.hpp"
 #include "media/picture_decoder.hpp"
 #include "media/picture_source.hpp"
@@ -29,7 +28,8 @@ bool is_picture(const fs::path& file) {
 
 std::unique_ptr<Source> open_glob(const std::string& uri, const DeviceResources& resources) {
     auto files = source_files(uri);
-    if (!files.empty()) return open_pictures(uri, std::move(files), resources);
+    if (!files.empty())
+        return open_pictures(uri, std::move(files), pictures_of_other_kinds(uri), resources);
     if (glob_paths(uri).empty()) throw InputError("{}: no file matches", uri);
     throw InputError(
         "{}: matches no JPEG, PNG, WebP or BMP picture; give each video as its own source", uri);
@@ -37,20 +37,21 @@ std::unique_ptr<Source> open_glob(const std::string& uri, const DeviceResources&
 
 std::unique_ptr<Source> open_folder(const std::string& uri, const DeviceResources& resources) {
     auto files = source_files(uri);
-    if (const auto others = pictures_of_other_kinds(uri); !others.empty()) {
-        log::warning("pictures that cannot be read are left out ({}, such as {}); convert them to "
-                     "JPEG or PNG",
-                     others.size(), others.front().string());
+    auto others = pictures_of_other_kinds(uri);
+    if (files.empty()) {
+        throw InputError("{}: the folder has no JPEG, PNG, WebP or BMP picture{}", uri,
+                         others.empty() ? ""
+                                        : formatted("; convert those such as {} to JPEG or PNG",
+                                                    others.front().string()));
     }
-    if (files.empty())
-        throw InputError("{}: the folder has no JPEG, PNG, WebP or BMP picture", uri);
-    return open_pictures(uri, std::move(files), resources);
+    return open_pictures(uri, std::move(files), std::move(others), resources);
 }
 
 } // namespace
 
 std::unique_ptr<Source> open_source(const std::string& uri, const DeviceResources& resources) {
     if (uri.empty()) throw InputError("a source is empty: give a video, picture, folder or glob");
+    if (is_gstreamer_file(uri)) return open_gstreamer_file(uri, resources);
     if (is_live(uri)) return open_live(uri, resources);
     std::error_code ignored;
     if (uri.starts_with(scene_scheme) && !fs::exists(uri, ignored)) {
@@ -61,7 +62,7 @@ std::unique_ptr<Source> open_source(const std::string& uri, const DeviceResource
         throw InputError("{}: cannot be read: {}", uri, system_message(errno));
     }
     if (fs::is_directory(uri, ignored)) return open_folder(uri, resources);
-    if (is_picture(uri)) return open_pictures(uri, {uri}, resources);
+    if (is_picture(uri)) return open_pictures(uri, {uri}, {}, resources);
     return open_video(uri, resources);
 }
 

@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace kernhost {
 namespace {
@@ -27,12 +28,18 @@ bool has_picture_extension(const fs::path& file) {
            extension == ".bmp" || extension == ".webp" || extension == ".jfif";
 }
 
-std::vector<fs::path> pictures_of_other_kinds(const fs::path& folder) {
-    constexpr std::array<std::string_view, 7> unread{".avif", ".gif", ".heic", ".heif",
-                                                     ".jxl",  ".tif", ".tiff"};
-    auto files = folder_entries(folder);
+std::vector<fs::path> pictures_of_other_kinds(const std::string& uri) {
+    constexpr auto unread = std::to_array<std::string_view>(
+        {".arw", ".avif", ".cr2", ".cr3", ".dng", ".gif", ".heic", ".heif", ".jp2", ".jxl", ".nef",
+         ".pgm", ".ppm", ".tif", ".tiff"});
+    auto files = is_glob(uri) ? glob_paths(uri) : folder_entries(uri);
+    std::set<std::string> stems;
+    for (const auto& file : files) {
+        if (has_picture_extension(file)) stems.insert(file.parent_path() / file.stem());
+    }
     std::erase_if(files, [&](const fs::path& file) {
-        return std::ranges::count(unread, lower_case(file.extension().native())) == 0;
+        return std::ranges::count(unread, lower_case(file.extension().native())) == 0 ||
+               stems.contains(file) || stems.contains(file.parent_path() / file.stem());
     });
     return files;
 }

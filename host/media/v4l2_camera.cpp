@@ -3,6 +3,7 @@
 #include "media/camera.hpp"
 #include "media/camera_options.hpp"
 #include "media/packet_decoder.hpp"
+#include "media/v4l2_tags.hpp"
 
 #include <fcntl.h>
 #include <linux/videodev2.h>
@@ -13,7 +14,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstring>
 
 // FFmpeg's own V4L2 input is not used: it drops padded frames, and ignores the colour range.
 
@@ -43,35 +43,6 @@ std::optional<Format> wanted_format(const CameraOptions& options) {
     return *found;
 }
 
-/// v4l2_pix_format as it has been since Linux 3.19, which is later than our headers.
-struct ExtendedFormat {
-    std::array<std::uint32_t, 6> geometry;
-    std::uint32_t color_space;
-    std::uint32_t magic;
-    std::uint32_t flags;
-    std::uint32_t encoding;
-    std::uint32_t quantization;
-};
-
-void set_colors(AVFrame& frame, const v4l2_format& format) {
-    constexpr std::uint32_t extended_magic = 0xfeedcafe;
-    constexpr std::uint32_t unstated = 0;
-    constexpr std::uint32_t bt709 = 2;
-    constexpr std::uint32_t extended_bt709 = 4;
-    constexpr std::uint32_t full_range = 1;
-    ExtendedFormat tags{};
-    std::memcpy(&tags, &format.fmt, sizeof(tags));
-    if (tags.magic != extended_magic) tags.encoding = tags.quantization = unstated;
-
-    const bool is_bt709 = tags.encoding == unstated
-                              ? tags.color_space == V4L2_COLORSPACE_REC709
-                              : tags.encoding == bt709 || tags.encoding == extended_bt709;
-    const bool is_full = tags.quantization == unstated ? tags.color_space == V4L2_COLORSPACE_JPEG
-                                                       : tags.quantization == full_range;
-    frame.colorspace = is_bt709 ? AVCOL_SPC_BT709 : AVCOL_SPC_SMPTE170M;
-    frame.color_range = is_full ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
-}
-
 struct Unmap {
     std::size_t bytes = 0;
     void operator()(std::uint8_t* address) const { munmap(address, bytes); }
@@ -91,6 +62,7 @@ public:
         device_ = FileDescriptor(open(path_.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
         if (!device_) fail("cannot be opened");
         choose_format();
+        if (!ask(VIDIOC_CROPCAP, sensor_)) sensor_.pixelaspect = {};
         if (wishes_.rate > 0) {
             v4l2_streamparm timing{.type = V4L2_BUF_TYPE_VIDEO_CAPTURE};
             timing.parm.capture.timeperframe = {.numerator = 1, .denominator = wishes_.rate};
@@ -238,6 +210,7 @@ private:
             frame_->linesize[plane] = static_cast<int>(pitch);
         }
         set_colors(*frame_, layout_);
+        set_geometry(*frame_, layout_.fmt.pix, sensor_);
         return frame_.get();
     }
 
@@ -249,6 +222,7 @@ private:
     FileDescriptor device_;
     Format format_;
     v4l2_format layout_{};
+    v4l2_cropcap sensor_{.type = V4L2_BUF_TYPE_VIDEO_CAPTURE};
     std::vector<std::unique_ptr<std::uint8_t, Unmap>> buffers_;
     /// The buffer that the last frame came from.
     std::optional<v4l2_buffer> held_;

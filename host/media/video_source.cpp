@@ -1,6 +1,5 @@
 #include "media/video_source.hpp"
 
-#include "core/error.hpp"
 #include "core/log.hpp"
 #include "media/frame_clock.hpp"
 #include "media/frame_transfer.hpp"
@@ -10,11 +9,6 @@
 
 namespace kernhost {
 namespace {
-
-std::optional<double> timestamp_of(const AVFrame& frame) {
-    if (frame.best_effort_timestamp == AV_NOPTS_VALUE) return std::nullopt;
-    return static_cast<double>(frame.best_effort_timestamp);
-}
 
 class VideoSource final : public Source {
 public:
@@ -42,15 +36,15 @@ public:
     std::optional<SourceFrame> read() override {
         if (first_) return std::exchange(first_, std::nullopt);
         try {
-            auto frame = decode_next();
-            if (!frame && decoder_->met_damage() && !std::exchange(warned_, true)) {
-                log::warning("{}: the video is damaged or cut short; {} frames could be read",
-                             file_.string(), delivered_);
-            }
-            return frame;
+            if (auto frame = decode_next()) return frame;
         } catch (const Error& error) {
-            throw Error("{}: {}", file_.string(), std::string_view(error.what()));
+            throw Error("{}: {}; {} could be read", file_.string(), std::string_view(error.what()),
+                        amount_read());
         }
+        if (!met_damage_) return std::nullopt;
+        throw IncompleteSource("{}: the video is damaged or cut short; {} could be read. Copy it "
+                               "again, or encode what is left as a new file",
+                               file_.string(), amount_read());
     }
 
     void skip(std::int64_t count, double time) override {
@@ -67,6 +61,12 @@ public:
     }
 
 private:
+    [[nodiscard]] std::string amount_read() const {
+        const auto declared = info_.frame_count.value_or(0);
+        if (declared > delivered_) return formatted("{} of {} frames", delivered_, declared);
+        return counted(static_cast<std::uint64_t>(delivered_), "frame");
+    }
+
     /// Replaces the decoder by one that has just given frame `count - 1`, or changes nothing.
     bool jump(std::int64_t count, double time) {
         std::error_code ignored;
@@ -116,8 +116,11 @@ private:
             try {
                 if (!decoder_) start_again();
                 auto* frame = decoder_->next();
-                if (frame != nullptr || delivered_ > 0 || choice_.in_software()) return frame;
-                throw Error("it gave no frame");
+                if (frame == nullptr && delivered_ == 0 && !choice_.in_software()) {
+                    throw Error("it gave no frame");
+                }
+                met_damage_ = met_damage_ || decoder_->met_damage();
+                return frame;
             } catch (const Error& reason) {
                 if (choice_.in_software()) throw;
                 choice_.fall_back(reason.what());
@@ -136,7 +139,9 @@ private:
         auto* frame = next_frame();
         if (frame == nullptr) return std::nullopt;
         const double time = count_frame(*frame);
-        return SourceFrame{.image = importer_.import_frame(*frame, orientation_), .time = time};
+        return SourceFrame{.image = importer_.import_frame(*frame, orientation_),
+                           .time = time,
+                           .met_damage = met_damage_};
     }
 
     fs::path file_;
@@ -151,7 +156,7 @@ private:
     std::optional<SourceFrame> first_;
     std::int64_t delivered_ = 0;
     std::int64_t first_timestamp_ = AV_NOPTS_VALUE;
-    bool warned_ = false;
+    bool met_damage_ = false;
 };
 
 } // namespace

@@ -1,6 +1,5 @@
 """`gst:` sources, against a real GStreamer."""
 
-import runpy
 import sys
 from pathlib import Path
 
@@ -8,28 +7,27 @@ import numpy as np
 import pytest
 
 from cameras import rises, shown, watch_fixture  # noqa: F401
-from servers import server_program
 from test_cameras import CLIP, PASSWORD
-from test_sources import CLIPS, FRAMES
+from test_interlaced import bar_error, clips
+from test_sources import CLIPS, FRAMES, decode  # noqa: F401
 
-to_yuv = runpy.run_path(CLIPS / "make_clips.py")["to_yuv"]
+to_yuv = clips["to_yuv"]
+
+SLOW = """
+import time
+import kernhost as kh
+
+@kh.stage
+def slow(frame: kh.Frame) -> None:
+    time.sleep(0.01)
+    frame.meta["level"] = int(frame.planes[0].numpy()[0, 0])
+"""
 
 ORANGE = (230, 120, 30)
 FULL_BT601 = "1:4:0:0"
 FLAT = "videotestsrc pattern=solid-color foreground-color=0xffe6781e"
 
-
-@pytest.fixture(scope="session")
-def registry(tmp_path_factory):
-    return tmp_path_factory.mktemp("gstreamer") / "registry"
-
-
-@pytest.fixture(autouse=True)
-def gstreamer(monkeypatch, registry):
-    monkeypatch.setenv(
-        "KERNHOST_GSTREAMER", str(server_program("gst-launch-1.0").parents[1] / "lib")
-    )
-    monkeypatch.setenv("GST_REGISTRY", str(registry))
+pytestmark = pytest.mark.usefixtures("gstreamer")
 
 
 def raw_frame(layout, colorimetry, width, height):
@@ -84,13 +82,45 @@ def test_the_size_may_change_in_mid_stream(watch):
     assert np.abs(frames[-1].astype(int) - ORANGE).max() <= 3
 
 
-def test_a_file_plays_once_at_its_own_times(watch):
-    run = watch(
-        f"gst:filesrc location={CLIPS / 'mjpeg.avi'} ! avidemux ! jpegdec ! appsink"
-    ).finish()
-    assert shown(run.frames()[-1]) == FRAMES - 1
-    for record, frame in zip(run.records, run.frames(), strict=True):
-        assert record["time"] == pytest.approx(shown(frame) / 10)
+def test_a_file_gives_every_frame_to_a_slow_pipeline(run, write, tmp_path):
+    write("slow.py", SLOW)
+    (tmp_path / "my clip.raw").write_bytes(b"".join(bytes([level] * 64) for level in range(40)))
+    source = (
+        'gst:filesrc location="my clip.raw" ! '
+        "rawvideoparse format=gray8 width=8 height=8 framerate=1000/1 ! appsink"
+    )
+    records = run("slow.py", "--source", source).records
+    assert [each["meta"]["level"] for each in records] == list(range(40))
+    assert [each["time"] for each in records] == pytest.approx(np.arange(40) / 1000)
+
+
+def test_a_file_that_is_cut_fails_or_is_missing_ends_the_run(decode, tmp_path):  # noqa: F811
+    whole = (CLIPS / "mjpeg.avi").read_bytes()
+    source = "gst:filesrc location=a.avi ! avidemux ! jpegdec"
+    assert 'No such file "a.avi"' in decode(source, status=2)[0].stderr
+    (tmp_path / "a.avi").write_bytes(whole)
+    assert [shown(frame) for frame in decode(source)[1]] == list(range(FRAMES))
+    result, frames = decode(f"{source} ! identity error-after=4", status=1)
+    assert len(frames) == 3
+    assert "3 frames could be read" in result.stderr
+    (tmp_path / "a.avi").write_bytes(whole[: len(whole) * 85 // 100])
+    result, frames = decode(source, status=1)
+    assert f"damaged or cut short; {len(frames)} frames could be read" in result.stderr
+
+
+def test_interlacing_pixel_shape_and_hdr_are_taken_from_the_caps(decode, tmp_path):  # noqa: F811
+    woven = np.frombuffer(b"".join(map(clips["woven_bar"], range(3))), np.uint8)
+    woven.tofile(tmp_path / "bar.raw")
+    parse = "rawvideoparse width=192 height=160 format=nv12 interlaced=true top-field-first=true"
+    _, frames = decode(f"gst:filesrc location=bar.raw ! {parse}")
+    assert [bar_error(frame, index) < 1 for index, frame in enumerate(frames)] == [True] * 3
+
+    y, u, v = to_yuv(clips["in_bt2020"](ORANGE, "smpte2084"), "bt2020nc", False, 10)
+    np.repeat(np.uint16([y, u, v]), [64, 16, 16]).tofile(tmp_path / "pq.raw")
+    caps = "format=I420_10LE,colorimetry=bt2100-pq,width=8,height=8,pixel-aspect-ratio=4/3"
+    result, (frame,) = decode(f"gst:filesrc location=pq.raw ! video/x-raw,framerate=1/1,{caps}")
+    assert np.abs(frame.astype(int) - ORANGE).max() <= 3
+    assert result.records[0]["meta"]["pixel_aspect"] == pytest.approx(4 / 3)
 
 
 def test_a_live_pipeline_ends_when_it_has_counted_its_frames(watch):
@@ -99,8 +129,9 @@ def test_a_live_pipeline_ends_when_it_has_counted_its_frames(watch):
 
 
 def test_a_failing_pipeline_is_explained_and_tried_again(watch, tmp_path):
-    run = watch("gst:filesrc location=late.avi ! avidemux ! jpegdec")
-    run.wait_for_log('No such file "late.avi"')
+    # Unlike filesrc, giosrc may be reading from a camera.
+    run = watch(f"gst:giosrc location=file://{tmp_path}/late.avi ! avidemux ! jpegdec")
+    run.wait_for_log("late.avi: No such file")
     (tmp_path / "late.avi").symlink_to(CLIPS / "mjpeg.avi")
     assert shown(run.finish().frames()[-1]) == FRAMES - 1
     assert run.log.count("trying again") == 1
@@ -143,5 +174,5 @@ def test_a_wrong_pipeline_is_explained(watch, pipeline, environment, cause):
 
 def test_our_ffmpeg_cannot_be_taken_for_the_one_that_plug_ins_need():
     names = [path.name for path in Path(sys.base_prefix, "lib").glob("lib[as][vw]*.so*")]
-    assert len(names) == 4
+    assert len(names) == 5
     assert all(name.endswith(".kernhost") for name in names)

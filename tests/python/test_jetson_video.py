@@ -163,6 +163,9 @@ def test_one_copy_takes_over_when_nvmm_fails(as_software_does, stand_in_gpu, qui
         ("h264_b_frames.mp4", "keeps_last", "kept back the last 1 frames"),
         ("h264_changing.h264", "", "its size changes"),
         ("hevc_10_bit.mp4", "", "not 8-bit 4:2:0"),
+        ("h264_interlaced.mp4", "", "the video is interlaced"),
+        ("vp9_interlaced.mkv", "", "the video is interlaced"),
+        ("h264_hlg_8_bit.mp4", "", "the video is HDR"),
         ("mjpeg.avi", "", "only H.264, HEVC and VP9"),
     ],
 )

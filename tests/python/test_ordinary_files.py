@@ -218,10 +218,14 @@ def test_strays_in_a_folder_pass_in_silence_but_other_pictures_do_not(decode, tm
     cv2.imwrite(tmp_path / "in/IMG_1.JPG", noise(8, 8))
     for name in ("Thumbs.db", ".DS_Store", "._IMG_1.JPG", "IMG_1.txt", "IMG_2.HEIC", "scan.tif"):
         (tmp_path / "in" / name).write_text("other")
-    result, frames = decode("in")
+    result, frames = decode("in", status=1)
     (warning,) = (line for line in result.stderr.splitlines() if "warning" in line)
     assert len(frames) == 1
     assert "left out (2, such as in/IMG_2.HEIC)" in warning
+    assert "1 of 3 pictures could be read whole" in decode("in/[Is]*", status=1)[0].stderr
+    for converted in ("IMG_2.jpg", "scan.tif.png"):
+        cv2.imwrite(tmp_path / "in" / converted, noise(8, 8))
+    assert len(decode("in")[1]) == 3
 
 
 @pytest.mark.parametrize("clip", ["h264_uneven.mp4", "h264_uneven.mkv"])

@@ -26,6 +26,7 @@ import numpy as np
 def keep(frame: kh.Frame) -> None:
     np.save(f"frame{frame.index}.npy", frame.to_rgb())
     frame.meta["format"] = str(frame.format)
+    frame.meta["pixel_aspect"] = frame.image.pixel_aspect
 """
 
 
@@ -178,15 +179,15 @@ def test_falling_back_from_nvdec_is_logged_with_its_reason(decode: Command, devi
 @pytest.mark.parametrize(
     ("clip", "kept"), [("h264_lossless.mp4", 0.7), ("vp9.webm", 0.7), ("mjpeg.avi", 0.85)]
 )
-def test_a_cut_video_gives_the_frames_it_has_with_a_warning(
+def test_a_cut_video_gives_the_frames_it_has_and_then_fails(
     decode: Command, tmp_path: Path, clip: str, kept: float
 ) -> None:
     data = (CLIPS / clip).read_bytes()
     (tmp_path / clip).write_bytes(data[: int(len(data) * kept)])
-    result, frames = decode(clip)
+    result, frames = decode(clip, status=1)
     assert 1 <= len(frames) < FRAMES
     assert patch_error(frames[0], patches(0)) <= 2
-    assert f"{clip}: the video is damaged or cut short" in result.stderr
+    assert f"{clip}: the video is damaged or cut short; {len(frames)} of 7 frames" in result.stderr
 
 
 @pytest.mark.parametrize("name", ["12:30.mp4", "http:clip.mp4", "clip [1]*.mp4", "clip%03d.mp4"])
@@ -268,7 +269,8 @@ def test_an_unreadable_picture_is_reported_and_skipped(decode: Command, tmp_path
         cv2.imwrite(str(tmp_path / "in" / name), noise(8, 8, 3))
     (tmp_path / "in" / "1.jpg").write_text("not a picture")
     (tmp_path / "in" / "notes.txt").write_text("a stray file")
-    result, _ = decode("in")
+    result, _ = decode("in", status=1)
+    assert "in: 2 of 3 pictures could be read whole: 1 could not be read" in result.stderr
     assert [Path(record["source"]).name for record in result.records] == ["9.png", "10.png"]
     assert "1.jpg: not a JPEG, PNG, WebP or BMP picture; skipped" in result.stderr
     assert "notes.txt" not in result.stderr

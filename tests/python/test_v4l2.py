@@ -8,11 +8,13 @@ import pytest
 
 from cameras import rises, shown, watch_fixture  # noqa: F401
 from stand_in_driver import build_library
+from test_interlaced import bar_error, woven
 from test_sources import CLIPS, patches
 
 WIDTH, HEIGHT, PITCH = 192, 160, 448
 SRGB, REC709 = 8, 3
 UNSTATED, FULL_RANGE = 0, 1
+PROGRESSIVE, TOP_FIELD_FIRST = 1, 8
 
 
 @pytest.fixture(scope="session")
@@ -43,12 +45,12 @@ def stored(rgb, code, color_space, quantization):
 def plug_in(driver, tmp_path):
     """Makes the device, and returns the environment in which it works."""
 
-    def plug_in(code, color_space=SRGB, quantization=UNSTATED):
-        buffers = [stored(patches(index), code, color_space, quantization) for index in range(4)]
+    def plug_in(code, color_space=SRGB, quantization=UNSTATED, field=PROGRESSIVE, picture=patches):
+        buffers = [stored(picture(index), code, color_space, quantization) for index in range(4)]
         size = -(-max(map(len, buffers)) // mmap.PAGESIZE) * mmap.PAGESIZE
         (tmp_path / "new").write_bytes(b"".join(each.ljust(size, b"\0") for each in buffers))
         (tmp_path / "new").rename(tmp_path / "camera")
-        mode = f"{code} {WIDTH} {HEIGHT} {PITCH} {color_space} {quantization}"
+        mode = f"{code} {WIDTH} {HEIGHT} {PITCH} {color_space} {quantization} {field}"
         return {"LD_PRELOAD": str(driver), "STAND_IN": mode}
 
     return plug_in
@@ -73,6 +75,16 @@ def test_padded_frames_keep_their_colours_and_damaged_ones_are_left_out(
     assert len(buffers) == 8
     assert set(buffers) <= {0, 1, 2}
     assert buffers == [round(each["time"] * 50) % 4 for each in records]
+
+
+@pytest.mark.parametrize("code", ["YUYV", "NV12"])
+def test_a_card_for_television_is_deinterlaced_and_has_its_true_shape(watch, plug_in, code):
+    environment = plug_in(code, field=TOP_FIELD_FIRST, picture=woven)
+    run = watch("v4l2://camera", frames=4, env=environment).finish()
+    assert len(run.records) == 4
+    for record, frame in zip(run.records, run.frames(), strict=True):
+        assert bar_error(frame, round(record["time"] * 50) % 4) < 1
+        assert record["meta"]["pixel_aspect"] * WIDTH / HEIGHT == pytest.approx(4 / 3, abs=0.01)
 
 
 def test_a_camera_may_be_unplugged_and_plugged_in_again(watch, plug_in, tmp_path):

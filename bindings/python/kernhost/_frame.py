@@ -151,13 +151,14 @@ class Frame(_FrameOrBatch):
         source: str = "test",
         index: int = 0,
         time: float = 0.0,
+        pixel_aspect: float = 1.0,
     ) -> Frame:
         """A frame outside any pipeline, for tests, holding a copy of uint8 `pixels`.
 
         They are (height, width, 3) for rgb or bgr, (height, width) for gray, or a list of planes.
         nv12 may also be (height * 3 / 2, width), as OpenCV stacks it.
         """
-        image = _pictures.from_numpy(pixels, format, color)
+        image = _pictures.from_numpy(pixels, format, color, pixel_aspect)
         return cls(_kernhost.lone_frame(image, source, index, time), 0, _NoStage())
 
     @property
@@ -214,6 +215,11 @@ class Frame(_FrameOrBatch):
         return self.image.color
 
     @property
+    def pixel_aspect(self) -> float:
+        """A pixel's width over its height when the picture is shown. Usually 1."""
+        return self.image.pixel_aspect
+
+    @property
     def planes(self) -> tuple[Array, ...]:
         """A writable uint8 view of each plane. Rows are `strides[0]` bytes apart."""
         return self._handle.planes(self._frame)
@@ -238,6 +244,7 @@ class Frame(_FrameOrBatch):
         height: int | None = None,
         format: PixelFormat | None = None,
         color: Color | None = None,
+        pixel_aspect: float | None = None,
     ) -> Image:
         """A pooled picture whose pixels are not set. What is not given is as in the frame's."""
         if color is None:
@@ -248,6 +255,7 @@ class Frame(_FrameOrBatch):
             self.height if height is None else height,
             format or self.format,
             color,
+            self.pixel_aspect if pixel_aspect is None else pixel_aspect,
         )
 
     def to_rgb(self) -> NDArray[np.uint8]:

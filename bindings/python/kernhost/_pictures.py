@@ -57,7 +57,9 @@ def _split_planes(pixels: NDArray[Any], format: str) -> list[NDArray[Any]]:
     return [pixels[:height], pixels[height:].reshape(height // 2, -1, 2)]
 
 
-def from_numpy(pixels: Pixels, format: PixelFormat | None, color: Color | None) -> Image:
+def from_numpy(
+    pixels: Pixels, format: PixelFormat | None, color: Color | None, pixel_aspect: float = 1.0
+) -> Image:
     if isinstance(pixels, np.ndarray):
         format = format or ("gray" if pixels.ndim == 2 else "rgb")
         planes = _split_planes(pixels, format)
@@ -69,7 +71,9 @@ def from_numpy(pixels: Pixels, format: PixelFormat | None, color: Color | None) 
         raise TypeError(f"a picture holds rows of uint8, not {planes[0].dtype} {planes[0].shape}")
 
     height, width = planes[0].shape[:2]
-    image = _kernhost.allocate_image(width, height, format, color or default_color(format))
+    image = _kernhost.allocate_image(
+        width, height, format, color or default_color(format), pixel_aspect
+    )
     wanted, given = [plane.shape for plane in image.planes], [plane.shape for plane in planes]
     if wanted != given:
         raise ValueError(f"a {width}x{height} {format} picture has planes {wanted}, not {given}")
@@ -79,7 +83,9 @@ def from_numpy(pixels: Pixels, format: PixelFormat | None, color: Color | None) 
 
 
 def copy_of(image: Image) -> Image:
-    copy = _kernhost.allocate_image(image.width, image.height, image.format, image.color)
+    copy = _kernhost.allocate_image(
+        image.width, image.height, image.format, image.color, image.pixel_aspect
+    )
     for plane, values in zip(copy.planes, image.planes, strict=True):
         plane[...] = values
     return copy

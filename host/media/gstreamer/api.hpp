@@ -59,7 +59,9 @@ struct VideoInfo {
     int matrix;
     int transfer;
     int primaries;
-    std::array<int, 4> aspect_and_rate;
+    /// Each is a numerator and a denominator.
+    std::array<int, 2> pixel_aspect;
+    std::array<int, 2> frame_rate;
     std::array<std::size_t, 4> offsets;
     std::array<int, 4> strides;
     std::array<void*, 4> reserved;
@@ -84,6 +86,9 @@ constexpr int change_failed = 0, change_without_preroll = 3;
 constexpr int message_end = 1, message_error = 2;
 constexpr int range_full = 1, range_limited = 2;
 constexpr int matrix_bt709 = 3, matrix_bt601 = 4, matrix_bt2020 = 6;
+constexpr int transfer_pq = 14, transfer_hlg = 15;
+constexpr int primaries_bt709 = 1, primaries_bt2020 = 7, primaries_display_p3 = 11;
+constexpr int frame_interlaced = 1, frame_top_field_first = 2;
 
 /// Loads and starts the machine's GStreamer, or throws Error. Doing so again costs little.
 struct Api {

@@ -5,21 +5,10 @@
 namespace kernhost {
 namespace {
 
-std::string with_conversion(std::string_view pipeline) {
-    // Pipelines written for OpenCV end in an appsink of their own.
-    const auto last_link = pipeline.rfind('!');
-    if (last_link != std::string_view::npos &&
-        trimmed(pipeline.substr(last_link + 1)).starts_with("appsink")) {
-        pipeline = pipeline.substr(0, last_link);
-    }
-    if (trimmed(pipeline).empty()) throw InputError("give a pipeline, as in 'gst:v4l2src'");
-    return formatted("{} ! videoconvert ! {}", pipeline, gst::host_caps());
-}
-
 class GstreamerCamera final : public Camera {
 public:
     GstreamerCamera(const std::string& pipeline, bool has_secrets, CameraContext& context)
-        : watchdog_(context.watchdog), pipeline_(with_conversion(pipeline), has_secrets),
+        : watchdog_(context.watchdog), pipeline_(gst::with_conversion(pipeline), has_secrets),
           counts_its_frames_(pipeline.find("num-buffers") != std::string::npos) {}
 
     void connect() override { is_live_ = pipeline_.start(true); }
@@ -50,6 +39,17 @@ private:
 };
 
 } // namespace
+
+std::string gst::with_conversion(std::string_view pipeline) {
+    // Pipelines written for OpenCV end in an appsink of their own.
+    const auto last_link = pipeline.rfind('!');
+    if (last_link != std::string_view::npos &&
+        trimmed(pipeline.substr(last_link + 1)).starts_with("appsink")) {
+        pipeline = pipeline.substr(0, last_link);
+    }
+    if (trimmed(pipeline).empty()) throw InputError("give a pipeline, as in 'gst:v4l2src'");
+    return formatted("{} ! videoconvert ! {}", pipeline, host_caps());
+}
 
 gst::Owner gst::await_sample(Pipeline& pipeline, Watchdog& watchdog, Watchdog::Step step) {
     watchdog.start(step);

@@ -34,6 +34,20 @@ AVColorRange range_of(const VideoInfo& info) {
     return info.range == range_limited ? AVCOL_RANGE_MPEG : AVCOL_RANGE_UNSPECIFIED;
 }
 
+AVColorPrimaries primaries_of(const VideoInfo& info) {
+    switch (info.primaries) {
+    case primaries_bt709: return AVCOL_PRI_BT709;
+    case primaries_bt2020: return AVCOL_PRI_BT2020;
+    case primaries_display_p3: return AVCOL_PRI_SMPTE432;
+    default: return AVCOL_PRI_UNSPECIFIED;
+    }
+}
+
+AVColorTransferCharacteristic transfer_of(const VideoInfo& info) {
+    if (info.transfer == transfer_pq) return AVCOL_TRC_SMPTE2084;
+    return info.transfer == transfer_hlg ? AVCOL_TRC_ARIB_STD_B67 : AVCOL_TRC_UNSPECIFIED;
+}
+
 class HostReader final : public SampleReader {
 public:
     explicit HostReader(const Api& api) : api_(api) {}
@@ -57,6 +71,13 @@ public:
         frame_->height = info.height;
         frame_->colorspace = matrix_of(info);
         frame_->color_range = range_of(info);
+        frame_->color_primaries = primaries_of(info);
+        frame_->color_trc = transfer_of(info);
+        frame_->sample_aspect_ratio = {.num = info.pixel_aspect[0], .den = info.pixel_aspect[1]};
+        if ((video_.flags & frame_interlaced) != 0) frame_->flags |= AV_FRAME_FLAG_INTERLACED;
+        if ((video_.flags & frame_top_field_first) != 0) {
+            frame_->flags |= AV_FRAME_FLAG_TOP_FIELD_FIRST;
+        }
         std::ranges::copy(video_.planes, std::begin(frame_->data));
         std::ranges::copy(info.strides, std::begin(frame_->linesize));
         return *frame_;

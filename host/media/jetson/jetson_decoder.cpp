@@ -63,7 +63,6 @@ public:
             pipeline_.push_end();
             return;
         }
-        if ((packet->flags & AV_PKT_FLAG_CORRUPT) != 0) met_damage_ = true;
         std::span<const std::uint8_t> bytes(packet->data, static_cast<std::size_t>(packet->size));
         std::vector<std::uint8_t> with_headers;
         if (!reference_) {
@@ -93,7 +92,8 @@ public:
         return nullptr;
     }
 
-    [[nodiscard]] bool met_damage() const override { return met_damage_; }
+    /// The board reports none. When it leaves a frame out, a file goes to the next decoder.
+    [[nodiscard]] std::uint64_t errors() const override { return 0; }
 
 private:
     gst::Owner next_sample() {
@@ -133,7 +133,6 @@ private:
     std::optional<ReferenceFrame> reference_;
     bool just_sent_ = false;
     bool draining_ = false;
-    bool met_damage_ = false;
 };
 
 } // namespace

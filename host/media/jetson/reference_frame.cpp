@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "media/color_tags.hpp"
+#include "media/decoder_choice.hpp"
 #include "media/packet_decoder.hpp"
 
 #include <algorithm>
@@ -78,9 +79,11 @@ ReferenceFrame::ReferenceFrame(const AVCodecParameters& video, AVRational time_b
     height_ = frame_->height;
     matrix_ = frame_->colorspace;
     range_ = frame_->color_range;
+    pixel_aspect_ = frame_->sample_aspect_ratio;
     if (frame_->format != AV_PIX_FMT_YUV420P && frame_->format != AV_PIX_FMT_YUVJ420P) {
         throw Error("the video is not 8-bit 4:2:0");
     }
+    if (const auto reason = need_for_software(*frame_); !reason.empty()) throw Error("{}", reason);
     if (!has_color_space(matrix_)) throw Error("its colours are neither BT.601 nor BT.709");
     if (width_ % 2 != 0 || height_ % 2 != 0) throw Error("its size is odd");
 }
@@ -109,6 +112,7 @@ void ReferenceFrame::describe(AVFrame& decoded) const {
     if (decoded.width != width_ || decoded.height != height_) throw Error("its size changes");
     decoded.colorspace = matrix_;
     decoded.color_range = range_;
+    decoded.sample_aspect_ratio = pixel_aspect_;
 }
 
 } // namespace kernhost

@@ -13,7 +13,8 @@ public:
 
     /// Throws Error unless `decoded` is the same picture. Frees the pixels.
     void compare(const AVFrame& decoded, const JetsonRoute& route);
-    /// Gives a frame the video's colours. Throws Error if its size is not the video's.
+    /// Gives a frame the video's colours and pixel shape. Throws Error if its size is not the
+    /// video's.
     void describe(AVFrame& decoded) const;
 
 private:
@@ -22,6 +23,7 @@ private:
     int height_ = 0;
     AVColorSpace matrix_ = AVCOL_SPC_UNSPECIFIED;
     AVColorRange range_ = AVCOL_RANGE_UNSPECIFIED;
+    AVRational pixel_aspect_{};
 };
 
 } // namespace kernhost

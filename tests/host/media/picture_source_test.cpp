@@ -18,7 +18,7 @@ std::string small_png() { return encoded(painted({.width = 5, .height = 3}), Pic
 Names names_read(const fs::path& uri) {
     const DeviceResources resources(make_cpu_device());
     Names names;
-    for (const auto& frame : read_all(*open_source(uri, resources), resources)) {
+    for (const auto& frame : read_to_end(*open_source(uri, resources), resources).frames) {
         names.push_back(frame.picture.filename());
     }
     return names;

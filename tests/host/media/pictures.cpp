@@ -1,6 +1,7 @@
 #include "pictures.hpp"
 
 #include "device/cpu/cpu_device.hpp"
+#include "media/demuxer.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 
@@ -65,16 +66,41 @@ int largest_difference(const Image& left, const Image& right) {
     return largest;
 }
 
-std::vector<SourceFrame> read_all(Source& source, const DeviceResources& resources) {
+fs::path clips() {
+    // This program is in build/tests/host.
+    return (fs::read_symlink("/proc/self/exe") / "../../../../tests/fixtures/media")
+        .lexically_normal();
+}
+
+std::vector<std::size_t> packet_starts(const fs::path& file) {
+    std::vector<std::size_t> starts;
+    Demuxer demuxer(file);
+    for (const auto packet = ffmpeg::make_packet(); demuxer.read(*packet);) {
+        starts.push_back(static_cast<std::size_t>(packet->pos));
+    }
+    return starts;
+}
+
+Reading read_to_end(Source& source, const DeviceResources& resources) {
     const auto read = [&] {
-        std::vector<SourceFrame> frames;
-        while (auto frame = source.read()) {
-            frame->image = downloaded(frame->image, resources);
-            frames.push_back(std::move(*frame));
+        Reading reading;
+        try {
+            while (auto frame = source.read()) {
+                frame->image = downloaded(frame->image, resources);
+                reading.frames.push_back(std::move(*frame));
+            }
+        } catch (const IncompleteSource& failure) {
+            reading.failure = failure.what();
         }
-        return frames;
+        return reading;
     };
     return std::async(std::launch::async, read).get();
+}
+
+std::vector<SourceFrame> read_all(Source& source, const DeviceResources& resources) {
+    auto [frames, failure] = read_to_end(source, resources);
+    CHECK(failure == "");
+    return std::move(frames);
 }
 
 } // namespace kernhost::testing

@@ -28,7 +28,21 @@ int level_at(const Image& image, std::size_t plane, std::size_t x, std::size_t y
 /// The largest difference between two host images of the same size and format.
 int largest_difference(const Image& left, const Image& right);
 
+/// The folder of the test clips.
+fs::path clips();
+
+/// Where in a file each of its video packets begins.
+std::vector<std::size_t> packet_starts(const fs::path& file);
+
+struct Reading {
+    std::vector<SourceFrame> frames;
+    /// The message of the IncompleteSource that it ended with, if it did.
+    std::string failure;
+};
+
 /// Every frame as a host copy, read on a thread other than the caller's.
+Reading read_to_end(Source& source, const DeviceResources& resources);
+/// The same, of a source that must be whole.
 std::vector<SourceFrame> read_all(Source& source, const DeviceResources& resources);
 
 } // namespace kernhost::testing

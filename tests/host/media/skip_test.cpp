@@ -12,20 +12,17 @@
 namespace kernhost::testing {
 namespace {
 
-/// This program is in build/tests/host.
-fs::path clips() {
-    return (fs::read_symlink("/proc/self/exe") / "../../../../tests/fixtures/media")
-        .lexically_normal();
-}
-
 /// Skips each `stride`th number of frames, and compares the rest with an unbroken read.
-void check_skips(const std::string& uri, const DeviceResources& resources, std::size_t stride = 1) {
-    const auto whole = read_all(*open_source(uri, resources), resources);
+void check_skips(const std::string& uri, const DeviceResources& resources, std::size_t stride = 1,
+                 bool is_whole = true) {
+    const auto [whole, failure] = read_to_end(*open_source(uri, resources), resources);
+    CHECK(failure.empty() == is_whole);
     for (std::size_t count = 0; count <= whole.size(); count += stride) {
         CAPTURE(uri, count);
         const auto source = open_source(uri, resources);
         source->skip(static_cast<std::int64_t>(count), count == 0 ? 0 : whole[count - 1].time);
-        const auto rest = read_all(*source, resources);
+        const auto [rest, later_failure] = read_to_end(*source, resources);
+        CHECK(later_failure == failure);
         REQUIRE(rest.size() == whole.size() - count);
         for (std::size_t index = 0; index < rest.size(); ++index) {
             const auto& expected = whole[count + index];
@@ -39,8 +36,10 @@ void check_skips(const std::string& uri, const DeviceResources& resources, std::
 
 TEST_CASE("the frames after a skip are those of an unbroken read, in every container") {
     for_each_device([&](const DeviceResources& resources) {
-        for (const auto* name : {"h264_gops.mp4", "h264_gops.mkv", "h264_gops.flv", "h264_gops.avi",
-                                 "h264_gops.ts", "hevc_gops.ts", "h264_trimmed.mp4"}) {
+        for (const auto* name :
+             {"h264_gops.mp4", "h264_gops.mkv", "h264_gops.flv", "h264_gops.avi", "h264_gops.ts",
+              "hevc_gops.ts", "h264_trimmed.mp4", "h264_interlaced.mp4", "h264_interlaced.h264",
+              "vp9_interlaced.mkv", "h264_fragments.mp4"}) {
             check_skips(clips() / name, resources);
         }
         for (const auto* name :
@@ -87,6 +86,16 @@ TEST_CASE("a skip is exact where timestamps jump back or are uneven") {
     });
 }
 
+TEST_CASE("a video that was cut fails in the same way after a skip") {
+    TemporaryFolder folder;
+    for (const auto* name : {"h264_gops.mp4", "h264_gops.mkv", "h264_gops.flv", "h264_gops.avi"}) {
+        const auto bytes = read_file(clips() / name);
+        const auto cut = folder.write(name, bytes.substr(0, packet_starts(clips() / name).at(5)));
+        for_each_device(
+            [&](const DeviceResources& resources) { check_skips(cut, resources, 1, false); });
+    }
+}
+
 TEST_CASE("a skip passes over unreadable pictures as a read does, and over a scene's frames") {
     TemporaryFolder folder;
     for (int index = 0; index < 8; ++index) {
@@ -95,7 +104,7 @@ TEST_CASE("a skip passes over unreadable pictures as a read does, and over a sce
         folder.write(formatted("{}.png", index), bytes);
     }
     for_each_device([&](const DeviceResources& resources) {
-        check_skips(folder.path(), resources);
+        check_skips(folder.path(), resources, 1, false);
         check_skips("scene:frames=4,width=32,height=32", resources);
     });
 }

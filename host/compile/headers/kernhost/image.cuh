@@ -73,7 +73,16 @@ struct Image {
     int height;
     Format format;
     Color color;
-    int reserved;
+    float pixel_aspect; // A pixel's width over its height when the picture is shown.
+
+    // The width and height with square pixels. One side is stretched, and neither shrinks.
+    __device__ __forceinline__ int2 shown_size() const {
+        if (pixel_aspect > 1) return make_int2((int)rint(width * (double)pixel_aspect), height);
+        if (pixel_aspect < 1 && pixel_aspect > 0) {
+            return make_int2(width, (int)rint(height / (double)pixel_aspect));
+        }
+        return make_int2(width, height);
+    }
 
     __device__ __forceinline__ bool contains(int x, int y) const {
         return x >= 0 && y >= 0 && x < width && y < height;
