@@ -40,10 +40,13 @@ std::optional<VideoMark> parse_mark(const std::string& text) {
 }
 
 /// Follows the boxes from `at`, where the header ends.
-Mp4Contents read_fragments(std::ifstream& file, std::uint64_t at, std::uint64_t size) {
+Mp4Contents read_fragments(std::ifstream& file, std::uint64_t at, std::uint64_t size,
+                           LiveVideo live) {
     using Kind = Mp4Contents::Kind;
     Mp4Contents contents{.kind = Kind::other};
-    while (at < size && !(contents.mark.live && contents.fragments > 0)) {
+    while (at < size) {
+        if (live == LiveVideo::to_first_fragment && contents.mark.live && contents.fragments > 0)
+            break;
         const auto head = bytes_at(file, at, box_head);
         const bool is_marked = contents.kind == Kind::marked;
         contents.is_torn = true;
@@ -82,7 +85,7 @@ std::string VideoMark::box() const {
     return box;
 }
 
-Mp4Contents read_mp4(const fs::path& file) {
+Mp4Contents read_mp4(const fs::path& file, LiveVideo live) {
     std::error_code not_regular;
     const auto size = fs::file_size(file, not_regular);
     if (not_regular || size == 0) return {};
@@ -95,7 +98,7 @@ Mp4Contents read_mp4(const fs::path& file) {
         }
         at += AV_RB32(head.data());
     }
-    return read_fragments(video, at, size);
+    return read_fragments(video, at, size, live);
 }
 
 void keep_whole_fragments(const fs::path& file, std::uint64_t whole_bytes) noexcept {

@@ -43,8 +43,10 @@ struct Mp4Contents {
     bool is_torn = false;
 };
 
-/// Of a live source's video, which is never added to, it reads no further than the first fragment.
-Mp4Contents read_mp4(const fs::path& file);
+/// The first fragment is enough to tell whose a live source's video is, and it is never added to.
+enum class LiveVideo : std::uint8_t { to_first_fragment, to_the_end };
+
+Mp4Contents read_mp4(const fs::path& file, LiveVideo live = LiveVideo::to_first_fragment);
 
 /// Cuts off a fragment that is not whole, and removes a file that has no other. It leaves anything
 /// but a regular file alone, and reports no error.

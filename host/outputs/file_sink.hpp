@@ -24,4 +24,11 @@ public:
     earlier_results(std::span<const SourceSummary> sources) const = 0;
 };
 
+/// How many of a live source's frames had their records sent, and then died with a worker before
+/// they reached an output whose frames end before `next_frame`.
+std::uint64_t frames_lost_with_worker(const SourceSummary& source, std::int64_t next_frame);
+
+/// For Sink::losses.
+std::map<std::string, std::uint64_t> losses_of(const fs::path& target, std::uint64_t lost);
+
 } // namespace kernhost

@@ -66,6 +66,14 @@ std::vector<EarlierResults> FrameFolder::earlier_results(const FileMarks& marks)
     return results;
 }
 
+std::vector<std::int64_t> FrameFolder::next_frames() const {
+    std::vector<std::int64_t> numbers;
+    for (const auto& found : found_by_source()) {
+        numbers.push_back(found.empty() ? 0 : found.front().first + 1);
+    }
+    return numbers;
+}
+
 void FrameFolder::start(const FileMarks& marks) {
     make_output_folder(folder_);
     std::vector<fs::path> replaced;

@@ -18,6 +18,8 @@ public:
     [[nodiscard]] Place place() const;
     /// Throws InputError if the run must not have one of its names.
     [[nodiscard]] std::vector<EarlierResults> earlier_results(const FileMarks& marks) const;
+    /// By source: the number after the highest that its frames' files have. Call it before `start`.
+    [[nodiscard]] std::vector<std::int64_t> next_frames() const;
 
     /// Makes the folder, and removes the earlier results that this run replaces. Throws InputError.
     void start(const FileMarks& marks);

@@ -8,6 +8,7 @@
 #include "outputs/source_names.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 namespace kernhost {
 namespace {
@@ -51,6 +52,11 @@ public:
         auto earlier = look(sources, inputs_);
         for (const auto& file : earlier.replaced) remove_result(file);
         first_wanted_ = std::move(earlier.frames_held);
+        for (std::size_t source = 0; source < sources.size(); ++source) {
+            if (!sources[source].live) continue;
+            lost_ +=
+                frames_lost_with_worker(sources[source], std::exchange(first_wanted_[source], 0));
+        }
         number_ = earlier.next_number;
     }
 
@@ -71,11 +77,15 @@ public:
 
     void finish() override {}
 
+    [[nodiscard]] std::map<std::string, std::uint64_t> losses() const override {
+        return losses_of(target_, lost_);
+    }
+
 private:
     struct Earlier {
         std::vector<fs::path> replaced;
         std::uint64_t next_number = 0;
-        /// By source; 0 for any but a file that is resumed.
+        /// By source; 0 for one that is not resumed.
         std::vector<std::int64_t> frames_held;
     };
 
@@ -99,7 +109,7 @@ private:
         const auto count = picture_count(sources).value_or(UINT64_MAX);
         std::set<std::size_t> sought;
         for (std::size_t source = 0; source < sources.size(); ++source) {
-            if (sources[source].resumed && !sources[source].live) sought.insert(source);
+            if (sources[source].resumed) sought.insert(source);
         }
         Earlier earlier{.frames_held = std::vector<std::int64_t>(sources.size())};
         for (const auto number : numbers_there()) {
@@ -124,6 +134,7 @@ private:
     InputFiles inputs_;
     std::vector<std::int64_t> first_wanted_;
     std::uint64_t number_ = 0;
+    std::atomic<std::uint64_t> lost_ = 0;
     PictureMarks marks_;
     PictureEncoder encoder_;
 };

@@ -6,6 +6,8 @@
 #include "outputs/frame_folder.hpp"
 #include "outputs/picture_series.hpp"
 
+#include <atomic>
+
 namespace kernhost {
 namespace {
 
@@ -39,7 +41,11 @@ public:
     }
 
     void start(std::span<const SourceSummary> sources) override {
-        folder_.emplace(folder_for(sources)).start(marks_);
+        const auto next_frames = folder_.emplace(folder_for(sources)).next_frames();
+        for (std::size_t source = 0; source < sources.size(); ++source) {
+            lost_ += frames_lost_with_worker(sources[source], next_frames[source]);
+        }
+        folder_->start(marks_);
     }
 
     void write(const FrameResult& result) override {
@@ -51,6 +57,10 @@ public:
 
     void finish() override {}
 
+    [[nodiscard]] std::map<std::string, std::uint64_t> losses() const override {
+        return losses_of(target_, lost_);
+    }
+
 private:
     [[nodiscard]] FrameFolder folder_for(std::span<const SourceSummary> sources) const {
         return {target_, sources, {.ending = ending_for}};
@@ -58,6 +68,7 @@ private:
 
     fs::path target_;
     std::optional<FrameFolder> folder_;
+    std::atomic<std::uint64_t> lost_ = 0;
     PictureMarks marks_;
     PictureEncoder encoder_;
 };

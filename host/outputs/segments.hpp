@@ -45,6 +45,9 @@ public:
     /// Makes one of the earlier files the open one.
     void reopen(const fs::path& segment);
 
+    /// The one with the highest number, which need not exist.
+    [[nodiscard]] fs::path newest() const { return path_of(number_); }
+
     /// Makes an empty file, numbered after all that are there. Throws Error.
     fs::path begin();
     /// Call after each write. Once the file has a beginning to know it by, old ones are deleted.

@@ -48,6 +48,14 @@ public:
         if (is_stream(file_) && intent_.resumed && !intent_.live) {
             frames_kept_ = first_wanted_ = source.frames_sent;
         }
+        if (intent_.live && intent_.resumed && !is_stream(file_)) {
+            const auto end_of = [](const fs::path& video) {
+                const auto mark = read_mp4(video, LiveVideo::to_the_end).mark;
+                return mark.live ? mark.next_frame : 0;
+            };
+            const auto in_segments = segments_ ? end_of(segments_->newest()) : 0;
+            lost_ = frames_lost_with_worker(source, in_segments > 0 ? in_segments : end_of(file_));
+        }
         if (intent_.live || earlier_.kept.empty()) return;
         resumed_ = read_mp4(earlier_.kept.back());
         frames_kept_ = first_wanted_ = resumed_->mark.next_frame;
@@ -101,7 +109,8 @@ public:
     }
 
     [[nodiscard]] std::int64_t frames_kept() const { return frames_kept_; }
-    /// The frames that `write` took without complaint, and that a failure then cost.
+    /// The frames that `write` took without complaint, and that a failure or a worker's death then
+    /// cost.
     [[nodiscard]] std::uint64_t lost() const { return lost_; }
 
 private:
@@ -236,8 +245,7 @@ public:
         std::uint64_t lost = 0;
         if (!started_) return {};
         for (const auto& video : videos_) lost += video.lost();
-        if (lost == 0) return {};
-        return {{file_, lost}};
+        return losses_of(file_, lost);
     }
 
 private:

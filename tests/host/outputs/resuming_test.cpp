@@ -14,7 +14,8 @@
 namespace kernhost::testing {
 namespace {
 
-/// One output, through one worker or run after another. A sink that is not finished was killed.
+/// One output, through one worker or run after another. A sink that is not finished was killed,
+/// except that one with a live source finishes itself.
 struct Workers {
     void start(const std::string& target, bool resumed) {
         sink.reset();
@@ -221,6 +222,17 @@ TEST_CASE_METHOD(Workers, "after each crash, a camera's video goes on in a file 
     CHECK(std::ranges::count(videos.at("out.mp4"), ':') == 10);
     CHECK(std::ranges::count(videos.at("out-000002.mp4"), ':') == 10);
     CHECK(std::ranges::count(videos.at("out-000003.mp4"), ':') == 10);
+}
+
+TEST_CASE_METHOD(Workers, "a camera's frames that died with a worker are counted as lost") {
+    const std::string target = GENERATE("o.mp4", "o.mp4?rotate=1h", "seen", "seen.png");
+    sources[0].live = true;
+    start(target, false);
+    write(0, 12);
+    sources[0].frames_sent = 15;
+    start(target, true);
+    CAPTURE(target);
+    CHECK(sink->losses().begin()->second == 3);
 }
 
 TEST_CASE_METHOD(Workers, "a camera's last record and highest track are found in any segment") {
