@@ -15,8 +15,8 @@ import _kernhost
 from kernhost._source_module import _first_line
 
 from . import driver
-from ._driver.devices import current_session
 from ._driver.modules import MessageHandler
+from ._driver.session import current_session
 from ._driver.unsupported import TEXTURES, no_textures
 from ._errors import CompileError
 

@@ -20,7 +20,6 @@ from ._driver.constants import (
     shared_config,
     stream_flags,
 )
-from ._driver.contexts import Context, start_profiler, stop_profiler
 from ._driver.copies import (
     memcpy_dtod,
     memcpy_dtod_async,
@@ -43,7 +42,7 @@ from ._driver.copies import (
     memset_d32,
     memset_d32_async,
 )
-from ._driver.devices import Device, get_driver_version, get_version, init
+from ._driver.devices import Context, Device
 from ._driver.functions import Function
 from ._driver.handlers import ArgumentHandler, In, InOut, Out
 from ._driver.host_memory import (
@@ -76,6 +75,7 @@ from ._driver.memory import (
 )
 from ._driver.modules import Linker, Module, module_from_buffer, module_from_file
 from ._driver.pitched_copies import Memcpy2D, Memcpy3D, Memcpy3DPeer
+from ._driver.session import get_driver_version, get_version, init, start_profiler, stop_profiler
 from ._driver.streams import Event, Stream
 from ._errors import CompileError, Error, LaunchError, LogicError, MemoryError, RuntimeError
 

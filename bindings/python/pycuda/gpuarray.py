@@ -13,6 +13,18 @@ from ._arrays.creation import (
     zeros,
     zeros_like,
 )
+from ._arrays.reductions import (
+    all,
+    any,
+    dot,
+    max,
+    min,
+    subset_dot,
+    subset_max,
+    subset_min,
+    subset_sum,
+    sum,
+)
 from ._arrays.selection import (
     if_positive,
     logical_and,
@@ -27,18 +39,6 @@ from ._arrays.selection import (
     where,
 )
 from ._arrays.storage import splay
-from ._arrays.totals import (
-    all,
-    any,
-    dot,
-    max,
-    min,
-    subset_dot,
-    subset_max,
-    subset_min,
-    subset_sum,
-    sum,
-)
 from ._arrays.vectors import vec
 
 __all__ = [

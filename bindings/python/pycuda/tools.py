@@ -9,8 +9,8 @@ from typing import Any
 
 from _kernhost import driver_key
 
-from ._driver.contexts import Context
-from ._driver.devices import Device, current_session
+from ._driver.devices import Context, Device
+from ._driver.session import current_session
 from ._tools.c_types import (
     Argument,
     ScalarArg,

@@ -7,7 +7,7 @@ from typing import Any
 import _kernhost
 from _kernhost import driver_key as identity
 from kernhost._nvidia_libraries import MathLibrary
-from pycuda._driver.devices import current_session
+from pycuda._driver.session import current_session
 
 __all__ = ["enter", "identity", "library", "on_gpu", "stream_handle"]
 

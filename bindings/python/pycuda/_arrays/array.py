@@ -16,6 +16,7 @@ from . import host, layout, transfers
 from .arithmetic import Arithmetic
 from .formulas import evaluate
 from .storage import Allocator, Storage, as_storage, is_foreign_array
+from .totals import total
 
 
 class GPUArray(Arithmetic):
@@ -90,14 +91,10 @@ class GPUArray(Arithmetic):
         return result
 
     def any(self, stream: Any = None, allocator: Allocator | None = None) -> "GPUArray":
-        from . import totals  # It needs this class.
-
-        return totals.any(self, stream, allocator)
+        return total(GPUArray, "any", [self], None, np.bool_, stream, allocator)
 
     def all(self, stream: Any = None, allocator: Allocator | None = None) -> "GPUArray":
-        from . import totals
-
-        return totals.all(self, stream, allocator)
+        return total(GPUArray, "all", [self], None, np.bool_, stream, allocator)
 
     def reshape(self, *shape: Any, order: str = "C") -> Self:
         """A view of the same memory, laid out in `order`. One size may be -1.

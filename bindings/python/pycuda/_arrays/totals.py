@@ -1,4 +1,4 @@
-"""The reductions that gpuarray offers. Each gives an array with no axes, on the device."""
+"""Chooses and runs the kernel for a sum, a minimum or another total of arrays."""
 
 import functools
 from typing import Any
@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pycuda.reduction import ReductionKernel
-
+from . import transfers
 from .arithmetic import common_dtype
-from .array import GPUArray
 from .formulas import converted, working_dtype
 from .layout import DType
 from .program import ctype_of
+from .reducer import Reducer
 from .storage import Allocator, Storage, as_storage
 
 _BOOL = np.dtype(np.bool_)
@@ -32,27 +31,27 @@ def _rule(what: str, dtype: DType) -> tuple[str, str]:
 
 
 @functools.cache
-def _kernel(
-    what: str, dtype: DType, factors: tuple[DType, ...], subset: DType | None
-) -> ReductionKernel:
+def _kernel(what: str, dtype: DType, factors: tuple[DType, ...], subset: DType | None) -> Reducer:
     index = "i" if subset is None else "subset[i]"
     arguments = [] if subset is None else [f"const {ctype_of(subset)} *subset"]
     arguments += [f"const {ctype_of(each)} *x{k}" for k, each in enumerate(factors)]
     values = [converted(f"x{k}[{index}]", each, dtype) for k, each in enumerate(factors)]
     neutral, combined = _rule(what, dtype)
-    return ReductionKernel(
+    return Reducer(
         dtype, neutral, combined, " * ".join(values), ", ".join(arguments), f"gpuarray_{what}"
     )
 
 
-def _reduce(
+def total[Result: Storage](
+    result_type: type[Result],
     what: str,
     given: list[Any],
     subset: Any,
     dtype: DTypeLike,
     stream: Any,
     allocator: Allocator | None,
-) -> GPUArray:
+) -> Result:
+    """The total that `what` names, of the products of the `given` arrays' elements."""
     factors = [as_storage(each) for each in given]
     indices: list[Storage] = [] if subset is None else [as_storage(subset)]
     if indices and indices[0].dtype.kind not in "iu":
@@ -64,68 +63,11 @@ def _reduce(
     wanted = common_dtype(*factors) if dtype is None else np.dtype(dtype)
     types = tuple(each.dtype for each in factors)
     kernel = _kernel(what, working_dtype(wanted), types, indices[0].dtype if indices else None)
-    result = kernel(*indices, *factors, stream=stream, allocator=allocator)
-    return result if result.dtype == wanted else result.astype(wanted, stream)
-
-
-def sum(
-    a: Any, dtype: DTypeLike = None, stream: Any = None, allocator: Allocator | None = None
-) -> GPUArray:
-    """The sum of all the elements, in the array's own dtype unless another is given."""
-    return _reduce("sum", [a], None, dtype, stream, allocator)
-
-
-def dot(
-    a: Any, b: Any, dtype: DTypeLike = None, stream: Any = None, allocator: Allocator | None = None
-) -> GPUArray:
-    """The sum of the elements' products, whatever the shapes, with nothing conjugated."""
-    return _reduce("sum", [a, b], None, dtype, stream, allocator)
-
-
-def min(a: Any, stream: Any = None, allocator: Allocator | None = None) -> GPUArray:
-    return _reduce("min", [a], None, None, stream, allocator)
-
-
-def max(a: Any, stream: Any = None, allocator: Allocator | None = None) -> GPUArray:
-    return _reduce("max", [a], None, None, stream, allocator)
-
-
-def any(a: Any, stream: Any = None, allocator: Allocator | None = None) -> GPUArray:
-    return _reduce("any", [a], None, _BOOL, stream, allocator)
-
-
-def all(a: Any, stream: Any = None, allocator: Allocator | None = None) -> GPUArray:
-    return _reduce("all", [a], None, _BOOL, stream, allocator)
-
-
-def subset_sum(
-    subset: Any,
-    a: Any,
-    dtype: DTypeLike = None,
-    stream: Any = None,
-    allocator: Allocator | None = None,
-) -> GPUArray:
-    return _reduce("sum", [a], subset, dtype, stream, allocator)
-
-
-def subset_dot(
-    subset: Any,
-    a: Any,
-    b: Any,
-    dtype: DTypeLike = None,
-    stream: Any = None,
-    allocator: Allocator | None = None,
-) -> GPUArray:
-    return _reduce("sum", [a, b], subset, dtype, stream, allocator)
-
-
-def subset_min(
-    subset: Any, a: Any, stream: Any = None, allocator: Allocator | None = None
-) -> GPUArray:
-    return _reduce("min", [a], subset, None, stream, allocator)
-
-
-def subset_max(
-    subset: Any, a: Any, stream: Any = None, allocator: Allocator | None = None
-) -> GPUArray:
-    return _reduce("max", [a], subset, None, stream, allocator)
+    arrays = [*indices, *factors]
+    result = result_type((), kernel.dtype_out, allocator or arrays[0].allocator)
+    kernel._reduce(arrays, arrays[0].size, result, stream)
+    if result.dtype == wanted:
+        return result
+    narrowed = result._new_like_me(wanted)
+    transfers.copy(narrowed, result, stream)
+    return narrowed

@@ -1,43 +1,20 @@
-"""Devices and what they can be asked."""
+"""Devices and their contexts. They share a module because PyCUDA has each make the other.
 
-from typing import TYPE_CHECKING, SupportsIndex
+Every Context stands for its device's primary context, which torch, CuPy and TensorRT share, and
+work with no context pushed goes to the default device. The stacks therefore only choose among GPUs
+and answer `get_current`, and nothing is lost if one is left unbalanced.
+"""
+
+import threading
+from typing import ClassVar, SupportsIndex
 
 import _kernhost
 from _kernhost import DriverSession
 
-from .. import _errors
+from .._errors import LogicError, UnsupportedError
 from .attributes import device_attribute
-from .constants import compute_mode
-
-if TYPE_CHECKING:
-    from .contexts import Context
-
-# The cpu device has no driver. It behaves as CUDA 12 does: no texture references, no old shuffles.
-_CPU_CUDA_VERSION = 12000
-
-
-def current_session() -> DriverSession:
-    """The native state of the device in use, which this opens if need be."""
-    try:
-        return _kernhost.driver_session()
-    except _kernhost.InputError as error:
-        raise _errors.RuntimeError(f"cuInit failed: {error}") from None
-
-
-def init(flags: int = 0) -> None:
-    """Opens the device. Anything else that needs it does so too."""
-    current_session()
-
-
-def get_driver_version() -> int:
-    """As in 12040 for CUDA 12.4."""
-    return current_session().driver_version or _CPU_CUDA_VERSION
-
-
-def get_version() -> tuple[int, int, int]:
-    """The driver's CUDA version, since nothing here was built against a toolkit."""
-    major, rest = divmod(get_driver_version(), 1000)
-    return major, rest // 10, rest % 10
+from .constants import compute_mode, func_cache, shared_config
+from .session import current_session
 
 
 class Device:
@@ -71,7 +48,7 @@ class Device:
     def get_attribute(self, attr: int) -> int:
         value = self._session.attribute(attr)
         if value is None:
-            raise _errors.LogicError(f"cuDeviceGetAttribute failed: the driver has no {attr}")
+            raise LogicError(f"cuDeviceGetAttribute failed: the driver has no {attr}")
         return compute_mode(value) if attr == device_attribute.COMPUTE_MODE else value
 
     def get_attributes(self) -> dict[device_attribute, int]:
@@ -96,8 +73,6 @@ class Device:
         return context
 
     def retain_primary_context(self) -> "Context":
-        from .contexts import Context  # Each needs the other.
-
         return Context(self)
 
     def __eq__(self, other: object) -> bool:
@@ -120,4 +95,132 @@ def _with_bus_id(bus_id: str) -> Device:
     for ordinal in range(Device.count()):
         if numbers(Device(ordinal).pci_bus_id()) == numbers(bus_id):
             return Device(ordinal)
-    raise _errors.LogicError(f"cuDeviceGetByPCIBusId failed: there is no device at {bus_id}")
+    raise LogicError(f"cuDeviceGetByPCIBusId failed: there is no device at {bus_id}")
+
+
+class _ThreadState(threading.local):
+    def __init__(self) -> None:
+        self.stack: list[Context] = []
+
+
+_thread = _ThreadState()
+
+
+class Context:
+    """Made by `Device.make_context` or `Device.retain_primary_context`."""
+
+    # The oldest context still pushed, and its stack. Threads with none of their own see that one.
+    _shared: ClassVar["tuple[Context, list[Context]] | None"] = None
+    _cache_config: ClassVar[int] = func_cache.PREFER_NONE
+    _shared_config: ClassVar[int] = shared_config.DEFAULT_BANK_SIZE
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._detached = False
+
+    @property
+    def handle(self) -> int:
+        """The CUcontext; on the cpu device, a number that stands for it."""
+        session = self._device._session
+        return session.context_handle or id(session)
+
+    def push(self) -> None:
+        if self._detached:
+            raise LogicError("cuCtxPushCurrent failed: the context has been detached")
+        _thread.stack.append(self)
+        if _inherited() is None:
+            Context._shared = self, _thread.stack
+        _activate_top()
+
+    @staticmethod
+    def pop() -> None:
+        """Pops whichever context is on top of this thread's stack."""
+        if not _thread.stack:
+            raise LogicError("context::pop failed: this thread has no context to pop")
+        _thread.stack.pop()
+        _activate_top()
+
+    def detach(self) -> None:
+        """Retires the context. What was allocated in it lives on until it is let go of."""
+        if self._detached:
+            raise LogicError("context::detach failed: the context has already been detached")
+        self._detached = True
+        if _thread.stack and _thread.stack[-1] is self:
+            Context.pop()
+
+    @staticmethod
+    def attach(flags: int = 0) -> "Context":
+        """Pushes the context that another library is using."""
+        return Context.get_device().make_context()
+
+    @staticmethod
+    def get_current() -> "Context | None":
+        on_gpu = current_session().on_gpu
+        for context in (*reversed(_thread.stack), _inherited()):
+            if context and not context._detached and context._device._session.on_gpu == on_gpu:
+                return context
+        return None
+
+    @staticmethod
+    def get_device() -> Device:
+        return Device(current_session().ordinal)
+
+    @staticmethod
+    def synchronize() -> None:
+        current_session().synchronize()
+
+    @staticmethod
+    def get_limit(limit: int) -> int:
+        return current_session().limit(limit)
+
+    @staticmethod
+    def set_limit(limit: int, value: int) -> None:
+        current_session().set_limit(limit, value)
+
+    # These two hints are only remembered, since the context is shared with other libraries.
+    @staticmethod
+    def get_cache_config() -> int:
+        return Context._cache_config
+
+    @staticmethod
+    def set_cache_config(cc: int) -> None:
+        Context._cache_config = func_cache(cc)
+
+    @staticmethod
+    def get_shared_config() -> int:
+        return Context._shared_config
+
+    @staticmethod
+    def set_shared_config(sc: int) -> None:
+        Context._shared_config = shared_config(sc)
+
+    def get_api_version(self) -> int:
+        return 3020  # What the driver says of every context made since CUDA 3.2.
+
+    @staticmethod
+    def enable_peer_access(peer: "Context", flags: int = 0) -> None:
+        raise UnsupportedError("kernels cannot reach another GPU's memory; use memcpy_peer")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Context) and self._device == other._device
+
+    def __hash__(self) -> int:
+        return hash(self._device)
+
+
+def _inherited() -> Context | None:
+    if Context._shared is None:
+        return None
+    context, stack = Context._shared
+    is_pushed = any(each is context for each in stack)
+    return context if is_pushed and not context._detached else None
+
+
+def _activate_top() -> None:
+    stack = _thread.stack
+    while stack and stack[-1]._detached:
+        stack.pop()
+    if stack:
+        stack[-1]._device._session.select()
+    else:
+        _kernhost.driver_deselect()

@@ -9,8 +9,8 @@ from _kernhost import DeviceAllocation
 
 from .._errors import LogicError
 from .copies import DevicePointer, HostBuffer, memcpy_dtoh, memcpy_htod
-from .devices import current_session
 from .host_memory import Order, Shape, order_of
+from .session import current_session
 
 _PITCH_ALIGNMENT = 512
 

@@ -8,8 +8,8 @@ import _kernhost
 
 from .. import _errors
 from .constants import jit_input_type
-from .devices import current_session
 from .functions import Function
+from .session import current_session
 from .unsupported import no_textures
 
 MessageHandler = Callable[[bool, str, str], object]

@@ -1,8 +1,7 @@
 """A device's limits, and how many blocks fit within them."""
 
 from .._driver.attributes import device_attribute
-from .._driver.contexts import Context
-from .._driver.devices import Device
+from .._driver.devices import Context, Device
 from .._errors import LogicError
 
 
