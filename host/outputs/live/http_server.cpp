@@ -3,13 +3,12 @@
 #include "core/blocked_signals.hpp"
 #include "core/error.hpp"
 
-#define CPPHTTPLIB_SEND_FLAGS MSG_NOSIGNAL
 #define CPPHTTPLIB_LISTEN_BACKLOG 128
 #define CPPHTTPLIB_MAX_LINE_LENGTH 16384
 #define CPPHTTPLIB_HEADER_MAX_COUNT 64
-#define CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND 500000
 #include <httplib.h>
 
+#include <array>
 #include <csignal>
 #include <list>
 
@@ -17,17 +16,17 @@ namespace kernhost {
 namespace {
 
 constexpr std::size_t most_connections = 32;
-/// A newcomer needs a thread before it can turn anybody out.
+/// A new connection needs a spare thread, on which it closes the idlest one.
 constexpr std::size_t thread_count = most_connections + 2;
 constexpr std::size_t most_waiting_for_a_thread = 256;
 constexpr std::size_t requests_a_connection = 1000;
 constexpr std::size_t longest_body = 1024;
 constexpr time_t patience_seconds = 10;
 
-/// The open sockets, the longest idle first. Each is closed by its own thread, after `remove`.
+/// The open sockets, with the longest idle first. Each one's thread closes it, after `remove`.
 class Connections {
 public:
-    /// False once the server is stopping.
+    /// Returns false once the server is stopping.
     bool add(int socket) {
         const std::scoped_lock lock(mutex_);
         if (stopping_) return false;
@@ -63,8 +62,42 @@ private:
     bool stopping_ = false;
 };
 
-/// Puts the signal mask and SIGPIPE's action back when it goes. Threads that start meanwhile
-/// inherit a full mask, and httplib's constructor ignores SIGPIPE for the whole process.
+/// The stream through which httplib reads one request and writes its answer. Its calls simply
+/// block, because httplib has put the read and write timeouts on the accepted socket.
+class SocketStream final : public httplib::Stream {
+public:
+    explicit SocketStream(int socket) : socket_(socket) {}
+
+    ssize_t read(char* into, std::size_t size) override {
+        if (unread_.empty()) { // httplib reads headers a byte at a time.
+            const auto got = TEMP_FAILURE_RETRY(recv(socket_, buffer_.data(), buffer_.size(), 0));
+            if (got <= 0) return got;
+            unread_ = {buffer_.data(), static_cast<std::size_t>(got)};
+        }
+        const auto copied = unread_.copy(into, size);
+        unread_.remove_prefix(copied);
+        return static_cast<ssize_t>(copied);
+    }
+    ssize_t write(const char* from, std::size_t size) override {
+        return TEMP_FAILURE_RETRY(send(socket_, from, size, MSG_NOSIGNAL));
+    }
+
+    [[nodiscard]] int socket() const override { return socket_; }
+    [[nodiscard]] bool is_readable() const override { return !unread_.empty(); }
+    [[nodiscard]] bool wait_readable() const override { return true; }
+    [[nodiscard]] bool wait_writable() const override { return true; }
+    [[nodiscard]] time_t duration() const override { return 0; }
+    void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+    void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+
+private:
+    int socket_;
+    std::array<char, 4096> buffer_{};
+    std::string_view unread_;
+};
+
+/// Blocks every signal while it lives, so that the server's threads inherit a full mask. It also
+/// puts SIGPIPE's action back, which httplib's constructor sets to be ignored in the whole process.
 class SignalsHeld : Immovable {
 public:
     SignalsHeld() { sigaction(SIGPIPE, nullptr, &broken_pipe_); }
@@ -136,22 +169,19 @@ private:
         if (!reply.body.empty()) response.set_content(std::move(reply.body), reply.type);
     }
 
-    /// As httplib's own, but the socket is known to `connections_`.
+    /// httplib's own version never tells of the socket, which `connections_` must be able to close.
     bool process_and_close_socket(int socket) override {
-        const auto serve_request = [&](httplib::Stream& stream, bool last, bool& closed) {
-            const auto prepare = [&](httplib::Request& request) {
-                connections_.note_request(socket);
-                request.ranges.clear(); // Every answer is whole.
-                closed = closed || (request.method != "GET" && request.method != "HEAD");
-            };
-            return process_request(stream, "", 0, "", 0, last, closed, prepare);
+        bool closed = !connections_.add(socket);
+        const auto prepare = [&](httplib::Request& request) {
+            connections_.note_request(socket);
+            request.ranges.clear(); // Every answer is sent whole.
+            closed = closed || (request.method != "GET" && request.method != "HEAD");
         };
-        if (connections_.add(socket)) {
-            httplib::detail::process_server_socket(svr_sock_, socket, requests_a_connection,
-                                                   patience_seconds, patience_seconds, 0,
-                                                   patience_seconds, 0, serve_request);
-            connections_.remove(socket);
+        for (auto left = requests_a_connection; left > 0 && !closed; --left) {
+            SocketStream stream(socket);
+            if (!process_request(stream, "", 0, "", 0, left == 1, closed, prepare)) break;
         }
+        connections_.remove(socket);
         close(socket);
         return true;
     }
