@@ -1,5 +1,7 @@
 #include "inference/graph/elements.hpp"
 
+#include "inference/graph/half.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -13,22 +15,13 @@ enum class Half : std::uint16_t {};
 /// A byte of which any value but 0 is true.
 enum class Truth : std::uint8_t {};
 
-/// The compiler's own conversion is a library call, which is several times slower.
-float widened(Half half) {
-    const std::uint32_t bits = static_cast<std::uint16_t>(half);
-    // The product moves the exponent to a float's bias, and is exact for subnormal halves too.
-    auto magnitude =
-        std::bit_cast<std::uint32_t>(std::bit_cast<float>((bits & 0x7FFFU) << 13) * 0x1p112F);
-    if ((bits & 0x7C00U) == 0x7C00U) magnitude |= 0x7F800000U;
-    return std::bit_cast<float>(magnitude | ((bits & 0x8000U) << 16));
-}
-
 template <class To, class From> To converted(From value) {
     if constexpr (std::is_same_v<From, Half>) {
-        return converted<To>(widened(value));
+        return converted<To>(from_half(static_cast<std::uint16_t>(value)));
     } else if constexpr (std::is_same_v<From, Truth>) {
         return static_cast<To>(value != Truth{});
     } else if constexpr (std::is_same_v<To, Half>) {
+        // `to_half` takes a float, so it would round a double or an int64 twice.
         return std::bit_cast<Half>(static_cast<_Float16>(value));
     } else if constexpr (std::is_same_v<To, Truth>) {
         return static_cast<Truth>(value != 0);

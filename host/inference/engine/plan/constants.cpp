@@ -1,6 +1,6 @@
 #include "inference/engine/plan/constants.hpp"
 
-#include "inference/engine/plan/halves.hpp"
+#include "inference/graph/half.hpp"
 
 #include <cstring>
 
@@ -52,7 +52,7 @@ std::vector<std::byte> packed_weights(const Graph& graph, NodeId layer, Math mat
                                   place_in_quad(math, input - first, output % 4)];
                 for (std::int64_t tap = 0; tap < taps; ++tap, to += step_bytes) {
                     if (in_halves) {
-                        const auto half = to_half(from[tap]);
+                        const auto half = graph::to_half(from[tap]);
                         std::memcpy(to, &half, sizeof half);
                         continue;
                     }

@@ -1,6 +1,7 @@
 #include "inference/engine/trust/expectations.hpp"
 
 #include "inference/engine/plan/halves.hpp"
+#include "inference/graph/half.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -67,7 +68,7 @@ void disturb(std::vector<HostTensor>& inputs) {
     for (auto& [shape, dtype, bytes] : inputs) {
         if (dtype != dtypes::float32) continue;
         for (auto& value : std::span(reinterpret_cast<float*>(bytes.data()), bytes.size() / 4)) {
-            value = from_half(to_half(value * 1.001F));
+            value = graph::from_half(graph::to_half(value * 1.001F));
         }
     }
 }

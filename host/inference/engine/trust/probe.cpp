@@ -1,6 +1,6 @@
 #include "inference/engine/trust/probe.hpp"
 
-#include "inference/engine/plan/halves.hpp"
+#include "inference/graph/half.hpp"
 
 #include <cstring>
 
@@ -80,7 +80,7 @@ std::vector<HostTensor> probe_inputs(const ModelInfo& model, std::span<const Sha
                                                           at / width % height, at % width);
             auto* to = &bytes[at * dtype.size];
             if (dtype == dtypes::float16) {
-                put(to, to_half(static_cast<float>(value * scale)));
+                put(to, graph::to_half(static_cast<float>(value * scale)));
             } else if (dtype == dtypes::float32) {
                 put(to, static_cast<float>(value * scale));
             } else if (is_float(dtype)) {
@@ -95,7 +95,7 @@ std::vector<HostTensor> probe_inputs(const ModelInfo& model, std::span<const Sha
 }
 
 double element_at(const std::byte* bytes, DType dtype) {
-    if (dtype == dtypes::float16) return from_half(get<std::uint16_t>(bytes));
+    if (dtype == dtypes::float16) return graph::from_half(get<std::uint16_t>(bytes));
     if (is_float(dtype)) return dtype.size == 4 ? get<float>(bytes) : get<double>(bytes);
     std::uint64_t bits = 0;
     std::memcpy(&bits, bytes, dtype.size);
