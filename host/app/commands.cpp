@@ -24,8 +24,7 @@ void check_models(const PipelineSpec& spec, const Context& context, const Compil
         } else if (refusal.empty()) {
             log::info("{} has free sizes, so it is planned and compiled only when it runs", name);
         } else {
-            const auto message = formatted("{}: the built-in engine cannot run this model: {}",
-                                           model.file.string(), refusal);
+            const auto message = formatted("{}: {}", model.file.string(), refusal);
             if (engine_is_forced) throw InputError("{}", message);
             log::warning("{}. It needs ONNX Runtime's GPU build or TensorRT", message);
         }

@@ -2,6 +2,7 @@
 
 #include "inference/graph/graph.hpp"
 #include "inference/graph/onnx_file.hpp"
+#include "inference/refusal.hpp"
 #include "pipeline/batch_rules.hpp"
 #include "pipeline/snapshot.hpp"
 
@@ -55,7 +56,7 @@ ModelPlans plan_model(const PipelineSpec& spec, std::size_t number, const Compil
         }
         return {.count = engine::precompile(request, options, layout)};
     } catch (const graph::Unsupported& refusal) {
-        return {.refusal = refusal.what()};
+        return {.refusal = engine_refusal(refusal.what())};
     }
 }
 

@@ -11,7 +11,7 @@ namespace kernhost {
 struct ModelPlans {
     /// It is 0 if the model was refused, or leaves sizes free that only a run settles.
     std::size_t count = 0;
-    /// Why the built-in engine cannot run it, if it cannot.
+    /// If the built-in engine cannot run the model, this says so and why.
     std::string refusal;
 };
 

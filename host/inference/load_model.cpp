@@ -5,6 +5,7 @@
 #include "inference/engine/model.hpp"
 #include "inference/fallback.hpp"
 #include "inference/onnx/model.hpp"
+#include "inference/refusal.hpp"
 #include "inference/runtime_choice.hpp"
 #include "inference/tensorrt/models.hpp"
 
@@ -24,8 +25,7 @@ LoadReplacement replacement_for(ModelRequest request, const DeviceResources& res
                                 const RuntimeLayout& layout, const LibrarySearch& libraries) {
     request.read_file = nullptr; // It may be called long after the load.
     return [=, is_forced = forced_runtime().has_value()](std::string_view reason) {
-        const auto refusal = formatted("{}: the built-in engine cannot run this model: {}",
-                                       request.file.string(), reason);
+        const auto refusal = formatted("{}: {}", request.file.string(), engine_refusal(reason));
         if (is_forced) {
             throw InputError("{}. Unset KERNHOST_INFERENCE to let another runtime take it",
                              refusal);

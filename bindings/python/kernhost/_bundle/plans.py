@@ -41,7 +41,7 @@ def _say_refused(model: str, refusal: str, board: Board | None) -> None:
         if board
         else "The box needs ONNX Runtime's GPU build, which --with-gpu-runtime adds"
     )
-    log.warning("%s: the built-in engine cannot run this model: %s. %s", model, refusal, instead)
+    log.warning("%s: %s. %s", model, refusal, instead)
 
 
 def precompile(
