@@ -3,11 +3,11 @@
 #include "compile/cpu/system_compiler.hpp"
 #include "compile/nvrtc/nvrtc_toolchains.hpp"
 #include "core/cache_folder.hpp"
-#include "core/elf_dependencies.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "device/cuda/driver.hpp"
 #include "device/open_device.hpp"
 #include "inference/onnx/runtime.hpp"
+#include "inference/preload.hpp"
 #include "inference/tensorrt/library.hpp"
 
 #include <dlfcn.h>
@@ -78,19 +78,16 @@ void bind_installation(py::module_& module) {
              [](const LibrarySearch& self, std::string_view stem, const std::string& variable) {
                  return path_list(self.find(stem, variable.empty() ? nullptr : variable.c_str()));
              })
+        .def("load_needs_of",
+             [](const LibrarySearch& self, const py::handle& library) {
+                 Preloader(self.folders(), Preloader::Binding::now).load_needs_of(to_path(library));
+             })
         .def("driver", &driver)
         .def("gpu", &gpu)
         .def("nvrtc", &nvrtc)
         .def("onnx_runtime", &onnx_runtime)
         .def("tensorrt", &tensorrt_library);
 
-    module.def("needed_libraries", [](const py::handle& library) {
-        py::list sonames;
-        for (const auto& soname : needed_libraries(to_path(library))) {
-            sonames.append(path_text(soname));
-        }
-        return sonames;
-    });
     module.def("maps_pictures", [] { return current_context()->resources.maps_pictures; });
     module.def("system_compiler", [] { return path_text(cpu::SystemCompiler().path()); });
 }

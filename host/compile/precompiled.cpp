@@ -1,8 +1,8 @@
 #include "compile/precompiled.hpp"
 
-#include "compile/cpu/symbol_versions.hpp"
 #include "compile/module_format.hpp"
 #include "compile/nvrtc/nvrtc_choice.hpp"
+#include "core/elf_file.hpp"
 #include "core/file_stamp.hpp"
 #include "core/text.hpp"
 #include "device/jetson.hpp"
@@ -116,7 +116,7 @@ void precompile(const Compiler& compiler, ResolvedSource source, const DeviceInf
         source.hash += " as PTX";
     }
     auto module = compiler.compile_resolved(source, true);
-    if (target.kind == DeviceKind::cpu) cpu::forget_symbol_versions(module.image);
+    if (target.kind == DeviceKind::cpu) forget_symbol_versions(module.image);
     write_file_atomically(module_file(folder, source.placeless_hash), serialised(module));
 }
 

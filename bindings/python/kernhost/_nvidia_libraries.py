@@ -1,13 +1,9 @@
 """Loads NVIDIA's optional libraries from wherever the host's search finds them."""
 
-import contextlib
 import ctypes
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
-import _kernhost
 from _kernhost import InputError, LibrarySearch
 
 
@@ -80,28 +76,5 @@ CURAND = MathLibrary("cuRAND", "CreateGenerator", "DestroyGenerator")
 
 def load(path: str, search: LibrarySearch) -> ctypes.CDLL:
     """Loads the NVIDIA libraries that it needs first, since the system may not find them."""
-    _load_needs(Path(path), search, set())
+    search.load_needs_of(path)
     return ctypes.CDLL(path)
-
-
-def _load_needs(library: Path, search: LibrarySearch, seen: set[str]) -> None:
-    for soname in _kernhost.needed_libraries(library):
-        # libcuda is the device's to choose.
-        ours = soname.startswith(("libcu", "libnv")) and not soname.startswith("libcuda.")
-        if not ours or soname in seen or _is_loaded(soname):
-            continue
-        seen.add(soname)
-        for folder in [library.parent, *map(Path, search.folders())]:
-            with contextlib.suppress(OSError):
-                if (folder / soname).exists():
-                    _load_needs(folder / soname, search, seen)
-                    ctypes.CDLL(str(folder / soname))
-                    break
-
-
-def _is_loaded(soname: str) -> bool:
-    try:
-        ctypes.CDLL(soname, os.RTLD_NOLOAD)
-    except OSError:
-        return False
-    return True

@@ -2,7 +2,7 @@
 
 #include "compile/kernel_scan.hpp"
 #include "compile/signature.hpp"
-#include "device/cpu/elf_symbols.hpp"
+#include "core/elf_file.hpp"
 
 #include <span>
 

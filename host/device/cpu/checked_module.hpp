@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/elf_file.hpp"
 #include "core/immovable.hpp"
 #include "device/cpu/allocations.hpp"
-#include "device/cpu/elf_symbols.hpp"
 
 #include <span>
 

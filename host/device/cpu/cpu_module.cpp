@@ -46,6 +46,9 @@ Library open_through_cache(std::string_view image) {
 }
 
 Library open_library(std::string_view image) {
+    if (!is_shared_object(image)) {
+        throw Error("this is not a module for the cpu device; a cubin or PTX needs --device cuda");
+    }
     const fs::path descriptors = "/proc/self/fd";
     // A bare root folder has no /proc.
     if (access(descriptors.c_str(), X_OK) != 0) return open_through_cache(image);

@@ -1,7 +1,7 @@
 #include "inference/onnx/runtime.hpp"
 
 #include "core/app_layout.hpp"
-#include "core/elf_dependencies.hpp"
+#include "core/elf_file.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/shared_library.hpp"
@@ -21,7 +21,7 @@ constexpr std::string_view remedy =
     "and add --site gpu-site, or use --device cpu";
 
 void preload_cuda_libraries(const fs::path& provider, const LibrarySearch& libraries) {
-    const auto folders = libraries.folders();
+    Preloader preloader(libraries.folders());
     auto needed = needed_libraries(provider);
     // Newer providers open cuDNN by name on first use, so it is not among those listed.
     if (std::ranges::none_of(needed, [](auto& name) { return name.starts_with("libcudnn"); })) {
@@ -29,13 +29,13 @@ void preload_cuda_libraries(const fs::path& provider, const LibrarySearch& libra
     }
     for (const auto& soname : needed) {
         if (!is_nvidia_library(soname)) continue;
-        if (!preload(soname, folders)) {
+        if (!preloader.load(soname)) {
             throw InputError("{} needs {}, which was not found. {}", provider.string(), soname,
                              remedy);
         }
         if (constexpr std::string_view stem = "libcudart.so."; soname.starts_with(stem)) {
             // cuDNN compiles some convolutions with the NVRTC of the same release, if it has one.
-            preload("libnvrtc.so." + soname.substr(stem.size()), folders);
+            preloader.load("libnvrtc.so." + soname.substr(stem.size()));
         }
     }
 }

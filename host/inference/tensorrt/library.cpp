@@ -1,6 +1,5 @@
 #include "inference/tensorrt/library.hpp"
 
-#include "core/elf_dependencies.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "inference/preload.hpp"
@@ -22,11 +21,7 @@ constexpr std::size_t max_complaints = 6;
 thread_local Complaints* innermost = nullptr;
 
 SharedLibrary open_with_needs(const fs::path& library, std::vector<fs::path> folders) {
-    folders.insert(folders.begin(), library.parent_path());
-    for (const auto& soname : needed_libraries(library)) {
-        // If this fails, so does the library, with the missing name.
-        if (is_nvidia_library(soname)) preload(soname, folders);
-    }
+    Preloader(std::move(folders)).load_needs_of(library);
     return SharedLibrary(library);
 }
 
