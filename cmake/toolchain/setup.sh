@@ -8,6 +8,7 @@ KERNHOST_DEV_CACHE=${KERNHOST_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kernhos
 KERNHOST_TOOLCHAIN=$KERNHOST_DEV_CACHE/toolchain-$(cat cmake/toolchain/*.txt | short_hash)
 KERNHOST_TEST_SERVERS=$KERNHOST_DEV_CACHE/servers-$(short_hash <tests/servers.txt)
 KERNHOST_TEST_LIBRARIES=$KERNHOST_DEV_CACHE/test-libraries-$(short_hash <tests/libraries.txt)
+test_runner_folder=$KERNHOST_DEV_CACHE/test-runner-$(short_hash <tests/runner.txt)
 fuzzer_folder=$KERNHOST_DEV_CACHE/fuzzer-$(short_hash <tests/fuzz/packages.txt)
 KERNHOST_LIBFUZZER=$fuzzer_folder/lib/clang/17/lib/linux/libclang_rt.fuzzer-x86_64.a
 export KERNHOST_DEV_CACHE KERNHOST_TOOLCHAIN KERNHOST_TEST_SERVERS KERNHOST_TEST_LIBRARIES KERNHOST_LIBFUZZER
@@ -108,6 +109,10 @@ make_test_libraries() {
 
 install_test_libraries() {
     make_once "the libraries for tests" "$KERNHOST_TEST_LIBRARIES" make_test_libraries
+}
+
+install_test_runner() {
+    make_once pytest-xdist "$test_runner_folder" pip_install --upgrade --target "$test_runner_folder" -r tests/runner.txt
 }
 
 install_fuzzer() {

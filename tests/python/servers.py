@@ -37,9 +37,14 @@ def installed_library(folder, pattern):
 
 
 def free_port(kind=socket.SOCK_STREAM):
-    with socket.socket(type=kind) as probe:
-        probe.bind((LOOPBACK, 0))
-        return probe.getsockname()[1]
+    """Each of pytest's processes has its own pairs of ports, since a test binds one only later."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    while True:
+        with socket.socket(type=kind) as probe:
+            probe.bind((LOOPBACK, 0))
+            if (port := probe.getsockname()[1]) // 2 % workers == worker % workers:
+                return port
 
 
 def free_rtp_port():
