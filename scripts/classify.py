@@ -14,42 +14,7 @@ import kernhost as kh
 
 _ACTIVATIONS = ("auto", "softmax", "sigmoid", "none")
 
-kernels = kh.SourceModule(r"""
-#include <cuda_fp16.h>
-
-enum Activation { automatic, softmax, sigmoid, none };
-
-// A warp takes a frame. Values that are a distribution already are left as they are.
-__global__ void score(const void* tensor, bool is_half, int classes, int activation, float4* boxes,
-                      float* scores, int* class_ids) {
-    const size_t first = (size_t)blockIdx.x * classes;
-    const auto value = [&](int k) {
-        const size_t at = first + k;
-        return is_half ? (float)((const __half*)tensor)[at] : ((const float*)tensor)[at];
-    };
-    float least = INFINITY, most = -INFINITY, sum = 0, exponentials = 0;
-    for (int k = threadIdx.x; k < classes; k += 32) {
-        least = fminf(least, value(k));
-        most = fmaxf(most, value(k));
-        sum += value(k);
-    }
-    for (int gap = 16; gap > 0; gap /= 2) {
-        least = fminf(least, __shfl_xor_sync(~0u, least, gap));
-        most = fmaxf(most, __shfl_xor_sync(~0u, most, gap));
-        sum += __shfl_xor_sync(~0u, sum, gap);
-    }
-    if (activation == automatic) activation = least >= 0 && fabsf(sum - 1) < 0.01f ? none : softmax;
-    for (int k = threadIdx.x; k < classes; k += 32) exponentials += expf(value(k) - most);
-    for (int gap = 16; gap > 0; gap /= 2) exponentials += __shfl_xor_sync(~0u, exponentials, gap);
-
-    for (int k = threadIdx.x; k < classes; k += 32) {
-        scores[first + k] = activation == softmax ? expf(value(k) - most) / exponentials
-                          : activation == sigmoid ? 1 / (1 + expf(-value(k))) : value(k);
-        class_ids[first + k] = k;
-        boxes[first + k] = make_float4(-1e9f, -1e9f, 1e9f, 1e9f);  // NMS clips it to the picture.
-    }
-}
-""")
+kernels = kh.SourceModule(Path("kernels/classify.cu"))
 
 
 def class_count(
@@ -78,9 +43,9 @@ def setup(
     conf: float,
     classes: class_names.Choice,
     activation: str,
-    labels: list[str] | Path | None,
-    model: str | None,
-    input: str | None,
+    labels: list[str] | Path | None = None,
+    model: str | None = None,
+    input: str | None = None,
 ) -> tuple[str, tuple[str, ...] | None]:
     if not 1 <= top_k <= 1_000_000:
         raise kh.InputError(f"the param 'top_k' must be from 1 to 1000000, not {top_k}")
@@ -105,9 +70,6 @@ def classify(
     conf: float = 0.0,
     classes: class_names.Choice = None,
     activation: Literal["auto", "softmax", "sigmoid", "none"] = "auto",
-    labels: list[str] | Path | None = None,
-    model: str | None = None,
-    input: str | None = None,
 ) -> None:
     """Keeps the `top_k` classes that score above `conf`. Equal scores go by class number."""
     array, names = batch.setup

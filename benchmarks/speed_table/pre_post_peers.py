@@ -1,6 +1,5 @@
 """Pre- and post-processing as one would write it without kernhost."""
 
-import ast
 import importlib
 import math
 import sys
@@ -106,9 +105,7 @@ def shipped_script(name: str) -> ModuleType:
 def shipped_kernel(script: str, name: str, *options: str) -> Any:
     import cupy
 
-    calls = ast.walk(ast.parse((ROOT / f"scripts/{script}.py").read_text()))
-    texts = [each.value for each in calls if isinstance(each, ast.Constant)]
-    (source,) = (text for text in texts if isinstance(text, str) and "__global__" in text)
+    source = (ROOT / f"scripts/kernels/{script}.cu").read_text()
     folders = (f"-I{ROOT / each}" for each in ("scripts/include", "host/compile/headers"))
     source = "#define INFINITY __int_as_float(0x7f800000)\n" + source
     module = cupy.RawModule(code=source, options=(*options, *folders), name_expressions=[name])

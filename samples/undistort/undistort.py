@@ -36,7 +36,7 @@ def setup(table: Path) -> kh.Array:
 
 
 @kh.stage(static=True)
-def undistort(frame: kh.Frame, table: Path) -> None:
+def undistort(frame: kh.Frame) -> None:
     height, width, _ = frame.setup.shape
     out = frame.new_image(width=width, height=height)
     kernels.remap(frame.image, frame.setup, out, threads=(width, height))

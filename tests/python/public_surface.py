@@ -74,10 +74,30 @@ def python_names():
                 )
 
 
+def add_params_of_setup(script):
+    """A stage also takes those annotated parameters of `setup` that its function lacks."""
+    functions = {node.name: node for node in script if isinstance(node, ast.FunctionDef)}
+    stages = [
+        node.args
+        for node in functions.values()
+        if any(ast.unparse(each).startswith("kh.stage") for each in node.decorator_list)
+    ]
+    if stages and "setup" in functions:
+        (stage,), setup = stages, functions["setup"].args
+        own = {each.arg for each in stage.args}
+        last = len(setup.args) - len(setup.defaults)
+        for argument, default in zip(setup.args[last:], setup.defaults, strict=True):
+            if argument.annotation and argument.arg not in own:
+                stage.args.append(argument)
+                stage.defaults.append(default)
+
+
 def shipped_scripts():
     """A user's copy of one imports the others, so all their public names count."""
     for file in sorted((ROOT / "scripts").glob("*.py")):
-        for node in ast.parse(file.read_text()).body:
+        script = ast.parse(file.read_text()).body
+        add_params_of_setup(script)
+        for node in script:
             inner = node.body if isinstance(node, ast.ClassDef) else []
             for prefix, each in [("", node), *((f"{node.name}.", item) for item in inner)]:
                 if isinstance(each, ast.FunctionDef) and not re.match("_[a-z]", each.name):

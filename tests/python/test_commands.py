@@ -279,7 +279,7 @@ def test_shipped_kernels_compile_with_real_nvrtc_as_cpp14(command, write, nvrtc,
         import builtins, kernhost as kh
 
         def as_cpp14(source, options=(), **more):
-            print("compiled", source.count("__global__"))
+            print("compiled", source.read_text().count("__global__"))
             return kh.SourceModule(source, options=[*options, "-std=c++14"], **more)
 
         builtins.as_cpp14 = as_cpp14
@@ -292,7 +292,8 @@ def test_shipped_kernels_compile_with_real_nvrtc_as_cpp14(command, write, nvrtc,
     write("p.yaml", "stages: [script: dialect.py, script: every.py]")
     finished = command("check", "p.yaml", "--arch", arch, env=nvrtc)
     compiled = sum(int(line.split()[1]) for line in finished.stdout.splitlines())
-    assert compiled == sum(script.read_text().count("__global__") for script in scripts)
+    files = [*scripts, *(ROOT / "scripts/kernels").glob("*.cu")]
+    assert compiled == sum(file.read_text().count("__global__") for file in files)
     assert "Warning" not in finished.stderr
 
 

@@ -11,8 +11,19 @@ from references import ROOT
 FIXTURES = ROOT / "tests/fixtures"
 
 
+def relaxes(new, old):
+    """A parameter may gain a default, and `**params` may have optional ones named before it."""
+    if old.endswith("(**params)"):
+        named = new.removeprefix(old.removesuffix("**params)"))
+        return bool(re.fullmatch(r"(\w+=[^,]*, )*\*\*params\)", named))
+    required = r"(?:(?<=\()|(?<=,\\ ))(\w+)(?=,|\\\))"
+    return bool(re.fullmatch(re.sub(required, r"\1(=[^,]*)?", re.escape(old)), new))
+
+
 def extends(new, old):
     """A function may gain optional parameters at its end, and a struct or an enum members."""
+    if relaxes(new, old):
+        return True
     parts = re.fullmatch(r"(.*?) ?([)}]( \w+)?)", old)
     if not parts or not (new.startswith(parts[1]) and new.endswith(parts[2])):
         return new == old
@@ -31,6 +42,12 @@ def extends(new, old):
         ("python f(a)", "python f(a, c)", False),
         ("python f(a)", "python f(ab=1)", False),
         ("python f(a, b=1)", "python f(a, b=12)", False),
+        ("python f(a, b, c=1)", "python f(a, b=2, c=1)", True),
+        ("python f(a, b=1)", "python f(a, b)", False),
+        ("python f(**params)", "python f(a=1, b=None, **params)", True),
+        ("python f(**params)", "python f(a, **params)", False),
+        ("python f(**params)", "python f(a=1)", False),
+        ("python f(**params)", "python g(a=1, **params)", False),
         ("c int f(int a)", "c int f(int a, int b)", False),
         ("c typedef struct s { int a; } s", "c typedef struct s { int a; int b; } s", True),
         ("c typedef struct s { int a; } s", "c typedef struct s { int b; int a; } s", False),

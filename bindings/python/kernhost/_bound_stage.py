@@ -12,7 +12,7 @@ import _kernhost
 from _kernhost import BatchHandle, InputError
 
 from ._frame import Batch, Frame
-from ._params import Given, Params
+from ._params import FORMAT_PARAMETER, Given, Params
 from ._stage import Stage
 from ._state import State
 
@@ -21,26 +21,25 @@ if TYPE_CHECKING:
 
 # Makes a data file part of the version, and says where that version's contents are.
 PlaceOfData = Callable[[Path], str]
-_FORMAT_PARAMETER = "pixel_format"
 _COMMONEST_FORMAT = "nv12"
 
 
 class _Variant:
     """One set of params, with what `setup` returned for it."""
 
-    def __init__(self, params: dict[str, Any], setup: Callable[..., Any] | None) -> None:
-        self.params = params
-        self._setup = setup
+    def __init__(self, params: dict[str, Any], declared: Params) -> None:
+        self.params = declared.for_function(params)
+        self._setup = setup = declared.setup
         self._results: dict[str | None, Any] = {}
         wanted = inspect.signature(setup).parameters if setup else {}
         takes_all = any(each.kind is each.VAR_KEYWORD for each in wanted.values())
         self._arguments = {name: params[name] for name in params if takes_all or name in wanted}
-        self.depends_on_format = _FORMAT_PARAMETER in wanted and _FORMAT_PARAMETER not in params
+        self.depends_on_format = FORMAT_PARAMETER in wanted and FORMAT_PARAMETER not in params
         self.result(_COMMONEST_FORMAT if self.depends_on_format else None)
 
     def result(self, pixel_format: str | None) -> Any:
         if self._setup and pixel_format not in self._results:
-            extra = {_FORMAT_PARAMETER: pixel_format} if pixel_format else {}
+            extra = {FORMAT_PARAMETER: pixel_format} if pixel_format else {}
             call = partial(self._setup, **self._arguments, **extra)
             self._results[pixel_format] = _kernhost.call_outside_stage(call)
         return self._results.get(pixel_format)
@@ -60,11 +59,10 @@ def _globals_of(stage: Stage) -> dict[str, Any]:
     return names
 
 
-def _find_setup(stage: Stage, params: Params) -> Callable[..., Any] | None:
-    setup = _globals_of(stage).get("setup")
-    if not inspect.isfunction(setup):
-        return None
-    known = [*params.names, _FORMAT_PARAMETER]
+def _check_setup(params: Params) -> None:
+    if (setup := params.setup) is None:
+        return
+    known = [*params.names, FORMAT_PARAMETER]
     for name, parameter in inspect.signature(setup).parameters.items():
         required = (
             parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
@@ -72,10 +70,9 @@ def _find_setup(stage: Stage, params: Params) -> Callable[..., Any] | None:
         if required and name not in known:
             raise InputError(
                 f"{setup.__code__.co_filename}:{setup.__code__.co_firstlineno}: setup() asks for "
-                f"'{name}', which is not one of the stage's params"
+                f"'{name}', which has no annotation and is not one of the stage's params"
                 f"{_kernhost.suggestion(name, known)}"
             )
-    return setup
 
 
 def _with_data_files(value: Any, place_of: PlaceOfData) -> Any:
@@ -101,7 +98,7 @@ class BoundStage:
         self._watch: Watch | None = None
         self.states: defaultdict[int, State] = defaultdict(State)
         self._stage, self._params, self._given, self._place_of = stage, params, given, place_of
-        self._setup = _find_setup(stage, params)
+        _check_setup(params)
         self._variants: dict[frozenset[tuple[str, str]], _Variant] = {}
         self._own = {number: self._variant(own) for number, own in enumerate(by_source) if own}
         # A param may be left to the sources, as long as each of them gives it.
@@ -112,7 +109,7 @@ class BoundStage:
         key = frozenset((name, given.json) for name, given in own.items())
         if key not in self._variants:
             values = self._params.resolve({**self._given, **own})
-            self._variants[key] = _Variant(_with_data_files(values, self._place_of), self._setup)
+            self._variants[key] = _Variant(_with_data_files(values, self._place_of), self._params)
         return self._variants[key]
 
     @property

@@ -1,4 +1,4 @@
-"""Checks a stage's params against its annotations."""
+"""Finds a stage's params, and checks their values against their annotations."""
 
 import enum
 import inspect
@@ -14,6 +14,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 import _kernhost
 from _kernhost import InputError
 
+# A parameter of `setup` that the host fills, unless the stage has a param of that name.
+FORMAT_PARAMETER = "pixel_format"
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -138,8 +140,30 @@ def _kind_text(kind: Any) -> str:
     return kind.__name__ if isinstance(kind, type) else str(kind).replace("typing.", "")
 
 
+def setup_of(function: Callable[..., object]) -> Callable[..., Any] | None:
+    """The `setup` function of the script that has this stage function, if there is one."""
+    setup = inspect.unwrap(function).__globals__.get("setup")
+    return setup if inspect.isfunction(setup) else None
+
+
+def _has_name(parameter: inspect.Parameter) -> bool:
+    return parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+
+
+def setup_params(function: Callable[..., object]) -> dict[str, inspect.Parameter]:
+    """The params that `setup` declares: its annotated parameters that the stage function lacks."""
+    if (setup := setup_of(function)) is None:
+        return {}
+    taken = {*inspect.signature(function).parameters, FORMAT_PARAMETER}
+    return {
+        name: each
+        for name, each in inspect.signature(setup).parameters.items()
+        if _has_name(each) and each.annotation is not each.empty and name not in taken
+    }
+
+
 class Params:
-    """The params that a stage function declares."""
+    """The params that a stage function and its script's `setup` declare."""
 
     def __init__(self, function: Callable[..., object], stage: str, origin: str) -> None:
         self._stage, self._origin = stage, origin
@@ -152,15 +176,19 @@ class Params:
                 "its first parameter"
             )
         self._takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
-        self._declared = {
-            each.name: each
-            for each in parameters[1:]
-            if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
-        }
+        self.setup = setup_of(function)
+        self._only_for_setup = setup_params(function)
+        self._declared = {each.name: each for each in parameters[1:] if _has_name(each)}
+        self._declared |= self._only_for_setup
 
     @property
     def names(self) -> list[str]:
         return list(self._declared)
+
+    def for_function(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of the values that the stage function takes."""
+        left_out = () if self._takes_any else self._only_for_setup
+        return {name: value for name, value in values.items() if name not in left_out}
 
     def as_declared(self, given: Mapping[str, Given]) -> dict[str, Given]:
         """Under the function's own spelling, where a name differs only in its letter case."""
@@ -192,9 +220,11 @@ class Params:
         parameter = self._declared.get(name)
         if parameter is None:
             return Any
-        if parameter.annotation is not parameter.empty:
-            optional = parameter.default is None
-            return typing.Optional[parameter.annotation] if optional else parameter.annotation  # noqa: UP045
+        if (kind := parameter.annotation) is not parameter.empty:
+            # Of `setup`'s annotations only this one is evaluated: the others may be for mypy alone.
+            if self.setup and name in self._only_for_setup and isinstance(kind, str):
+                kind = eval(kind, inspect.unwrap(self.setup).__globals__)
+            return typing.Optional[kind] if parameter.default is None else kind  # noqa: UP045
         by_default = (bool, float, str, Path)
         return next((kind for kind in by_default if isinstance(parameter.default, kind)), Any)
 

@@ -30,12 +30,22 @@ def _first_line(text: str, file: str, call_line: int) -> int:
     return call_line
 
 
+def _kernel_file(written: Path, folder: Path) -> Path:
+    """The shipped scripts' folder comes second, so that a copy of one finds its kernels."""
+    # The last is for a path that has been joined to a relative __file__ already.
+    for path in (folder / written, _kernhost.shipped_scripts() / written, written):
+        if _kernhost.is_source_file(path):
+            return path
+    raise InputError(f"{folder / written}: there is no such kernel file")
+
+
 class SourceModule:
     """Compiles CUDA source now, or takes it from the cache. Its kernels are its attributes.
 
     `source` is the text, or the `pathlib.Path` of a .cu file. That path, `include_dirs` and quoted
-    includes start at the calling script's folder. `options` are in nvcc's spelling, and
-    `instances` names the kernel templates to compile, as in "fill<float>".
+    includes start at the calling script's folder. A .cu file that is not there is looked for among
+    the shipped scripts. `options` are in nvcc's spelling, and `instances` names the kernel
+    templates to compile, as in "fill<float>".
 
     Raises `kh.CompileError`, whose message gives the line in the .py or .cu file.
     """
@@ -61,11 +71,7 @@ class SourceModule:
         if isinstance(source, str):
             text, line = source, _first_line(source, caller.f_code.co_filename, caller.f_lineno)
         else:
-            path = Path(source) if Path(source).is_absolute() else folder / source
-            if not _kernhost.is_source_file(path) and _kernhost.is_source_file(source):
-                path = Path(source)  # Already joined to a relative __file__.
-            if not _kernhost.is_source_file(path):
-                raise InputError(f"{path}: there is no such kernel file")
+            path = _kernel_file(Path(source), folder)
             # Included rather than read, so that it is part of the pipeline's snapshot.
             text, line, file = f'#include "{path.name}"', 1, path
         folders = [folder / each for each in include_dirs]

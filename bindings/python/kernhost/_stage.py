@@ -1,16 +1,22 @@
 """The decorator that marks a script's stage."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, overload
 
 from ._frame import Batch, Frame
+from ._params import setup_params
 
 StageFunction = Callable[..., None]
 
 
 class Stage:
-    """A function marked with `@kh.stage`. Calling it calls the function, as a test may."""
+    """A function marked with `@kh.stage`. Calling it calls the function, as a test may.
+
+    A call may give any of the stage's params. It does not run `setup`, so those that only `setup`
+    takes have no effect.
+    """
 
     def __init__(self, function: StageFunction, *, static: bool, batch: bool) -> None:
         functools.update_wrapper(self, function)
@@ -21,7 +27,25 @@ class Stage:
     def __call__(self, frame: Frame | Batch, /, *arguments: Any, **params: Any) -> None:
         if self.batch and isinstance(frame, Frame):
             frame = Batch(frame._handle, None, frame._owner)
+        if self._only_for_setup:
+            arguments, params = self._for_function(arguments, params)
         self.function(frame, *arguments, **params)
+
+    @functools.cached_property
+    def _only_for_setup(self) -> list[str]:
+        # Found on the first call, since a script may define `setup` below its stage.
+        return list(setup_params(self.function))
+
+    def _for_function(
+        self, arguments: tuple[Any, ...], params: dict[str, Any]
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """By position, the params that `setup` declares follow the function's own."""
+        takes = inspect.getfullargspec(inspect.unwrap(self.function))
+        own = len(takes.args) - 1
+        if not takes.varargs and len(arguments) <= own + len(self._only_for_setup):
+            arguments = arguments[:own]
+        left_out = () if takes.varkw else self._only_for_setup
+        return arguments, {name: params[name] for name in params if name not in left_out}
 
 
 @overload
@@ -34,7 +58,8 @@ def stage(
     """Marks a script's one stage function.
 
     Its first parameter is the `kh.Frame`, or with `batch=True` a `kh.Batch`. The others are its
-    params, which the pipeline file sets and their annotations check.
+    params, which the pipeline file sets and their annotations check. The annotated parameters of
+    the script's `setup` are params too, so one that only `setup` needs is written only there.
 
     With `static=True`, the host calls it once to record its launches, and replays them for later
     frames without Python. It records them again when something that the function read changes.
