@@ -41,7 +41,7 @@ def setup(
     agnostic: bool = False,
     multi_label: bool = False,
     classes: class_names.Choice = None,
-    max_runs: int = 2**20,
+    max_runs: int = 2**22,
     prototypes: str | None = None,
     head: Head | None = None,
     labels: list[str] | Path | None = None,

@@ -168,3 +168,14 @@ def test_masks_with_no_room_are_null_with_a_warning_and_the_run_goes_on(run, tmp
     assert masks == every[:2] + [None] * (len(every) - 2)
     assert f"'mask_rle' is null in {len(every) - 2} detections" in finished.stderr
     assert "max_runs" in finished.stderr
+
+
+def test_the_default_has_room_for_300_masks_as_tall_as_an_upright_4k_frame():
+    height, width = 3840, 2160
+    rows = np.zeros((300, 6 + COEFFICIENTS), np.float32)
+    rows[:] = [150, 0, 152, 320, 0.9, 0, *[1] * COEFFICIENTS]
+    arrays = arrays_for((height, width), rows, np.ones((COEFFICIENTS, 80, 80), np.float32))
+    runner = kh.testing.Runner("segment", {"size": 320}, check_replay=False)
+    masks = [each["mask_rle"] for each in runner.run(blank((height, width)), arrays).detections]
+    strip = [960, *[24, width - 24] * (height - 1), 24, width - 984]
+    assert [mask == strip for mask in masks] == [True] * 300
