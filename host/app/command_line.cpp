@@ -64,7 +64,7 @@ int bench(const Arguments& given, const python::Settings& settings) {
     words.insert(words.end(), {"--", payload::own_executable()});
     const auto& as_typed = given.supervisor.arguments;
     words.insert(words.end(), as_typed.begin() + 1, as_typed.end());
-    return run_module("_bench", words, settings);
+    return run_module("bench", words, settings);
 }
 
 int run_command(const Arguments& given, const python::Settings& settings) {
@@ -76,12 +76,12 @@ int run_command(const Arguments& given, const python::Settings& settings) {
     if (command == "bench") return bench(given, settings);
     if (command == "init") return write_starter(given.folder, settings.layout);
     if (command == bundle_step_command) return run_bundle_step(given.passed_on, given.job);
-    if (command == "bundle") return run_module("_bundle", bundle_arguments(given), settings);
-    if (command == "info") return run_module("_bundle.info", given.passed_on, settings);
+    if (command == "bundle") return run_module("bundle", bundle_arguments(given), settings);
+    if (command == "info") return run_module("bundle.info", given.passed_on, settings);
     if (command == "extract") {
-        return run_module("_bundle.extract", {given.folder, payload::own_executable()}, settings);
+        return run_module("bundle.extract", {given.folder, payload::own_executable()}, settings);
     }
-    return run_module("_" + command, given.passed_on, settings);
+    return run_module(command, given.passed_on, settings);
 }
 
 /// The parser's complaints quote the words, which may hold passwords.

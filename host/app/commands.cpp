@@ -101,7 +101,7 @@ int write_starter(const fs::path& folder, const RuntimeLayout& layout) {
 int run_module(const std::string& module, std::vector<std::string> arguments,
                const python::Settings& settings) {
     // -P: a numpy.py or json.py in the current folder must not take the place of ours.
-    arguments.insert(arguments.begin(), {"-P", "-m", "kernhost." + module});
+    arguments.insert(arguments.begin(), {"-P", "-m", "_kernhost_tools." + module});
     return python::run_python(settings, arguments);
 }
 

@@ -14,7 +14,7 @@ int check_pipeline(JobOptions options, std::string_view architecture);
 
 int write_starter(const fs::path& folder, const RuntimeLayout& layout);
 
-/// Runs a command that is written in Python: the module of that name in the package kernhost.
+/// Runs a command that is written in Python: the module of that name in _kernhost_tools.
 int run_module(const std::string& module, std::vector<std::string> arguments,
                const python::Settings& settings);
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 // A child process gets its arguments through a pipe, since any user can read its command line, and
-// they may hold passwords. kernhost/_commands.py starts children in the same way.
+// they may hold passwords. _kernhost_tools/commands.py starts children in the same way.
 
 namespace kernhost {
 

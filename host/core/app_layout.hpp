@@ -7,7 +7,7 @@ namespace kernhost {
 /// The launcher sets it to the app's folder, which its child processes thereby find too.
 constexpr const char* app_variable = "KERNHOST_APP";
 
-/// Where things are in a bundle's unpacked app. The package kernhost._bundle lays it out.
+/// Where things are in a bundle's unpacked app. The package _kernhost_tools.bundle lays it out.
 struct AppLayout {
     fs::path root;
 

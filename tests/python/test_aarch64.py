@@ -71,7 +71,7 @@ def test_video_decodes_to_the_same_pixels(emulate, command, write):
 def test_doctor_recognises_a_board_and_its_self_test_passes(emulate, write):
     write("root/proc/device-tree/compatible", "nvidia,jetson-nano\0nvidia,tegra210\0")
     write("root/etc/nv_tegra_release", "# R32 (release), REVISION: 7.6")
-    words = ["python", "-m", "kernhost._doctor", "--root", "root", "--self-test", "--json"]
+    words = ["python", "-m", "_kernhost_tools.doctor", "--root", "root", "--self-test", "--json"]
     report = json.loads(emulate(FILE, *words).stdout)
     checks = {each["name"]: each for each in report["checks"] + report["tests"]}
     assert "aarch64" in checks["board"]["detail"]

@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 import _kernhost
+from _kernhost_tools.bench import figures
+from _kernhost_tools.bench.passes import Pass
 from engine.building import Net
-from kernhost._bench import figures
-from kernhost._bench.passes import Pass
 from stand_in_driver import build_library
 
 SLEEPER = """
@@ -130,7 +130,9 @@ def test_a_jetsons_power_mode_is_reported(command, kernhost_file, write, bench, 
     write("root/var/lib/nvpmodel/status", "pmode:0001")
     write("root/etc/nvpmodel.conf", "< POWER_MODEL ID=1 NAME=5W >")
     words = [kernhost_file, "bench", "pipeline.yaml", "--max-frames", 3]
-    done = command("python", "-m", "kernhost._bench", "--root", tmp_path / "root", "--", *words)
+    done = command(
+        "python", "-m", "_kernhost_tools.bench", "--root", tmp_path / "root", "--", *words
+    )
     assert "power mode  5W (mode 1)" in done.stdout
 
 

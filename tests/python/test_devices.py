@@ -3,7 +3,7 @@
 import json
 
 import kernhost as kh
-from kernhost import _devices
+from _kernhost_tools import devices
 
 
 def test_text_and_json_describe_the_device(command, device):
@@ -17,16 +17,16 @@ def test_text_and_json_describe_the_device(command, device):
     assert lines[0] == f"{first['device']}: {first['name']}"
     rows = {line[:36].strip(): line[36:] for line in lines[1:]}
     assert rows["Largest block"] == "1024 x 1024 x 64"
-    assert {*_devices._SIZES, *_devices._ABILITIES} <= set(rows)
+    assert {*devices._SIZES, *devices._ABILITIES} <= set(rows)
 
 
 def test_an_unknown_architecture_is_still_described(cpu, monkeypatch):
     monkeypatch.setattr(kh, "device", lambda: kh.Device("cuda", 0, "", 990, 1))
-    monkeypatch.setattr(_devices.driver.Device, "compute_capability", lambda self: (99, 0))
-    facts = _devices.facts(0)
+    monkeypatch.setattr(devices.driver.Device, "compute_capability", lambda self: (99, 0))
+    facts = devices.facts(0)
     assert facts["cores"] is facts["cores_per_multiprocessor"] is None
     facts["attributes"] = {}
-    assert "Cores per multiprocessor          unknown" in _devices.describe(facts)
+    assert "Cores per multiprocessor          unknown" in devices.describe(facts)
 
 
 def test_a_gpu_that_is_not_there_is_a_message(command):

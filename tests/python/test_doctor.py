@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 import _kernhost
+from _kernhost_tools.doctor import board, libraries, system
+from _kernhost_tools.doctor.libraries import Gpu
+from _kernhost_tools.doctor.self_test import kernels
 from bundles import old_nvrtc
-from kernhost._doctor import board, libraries, system
-from kernhost._doctor.libraries import Gpu
-from kernhost._doctor.self_test import kernels
 from kernhost._nvidia_libraries import CUBLAS
 
 NVRTC = """
@@ -50,7 +50,7 @@ def doctor(command, root):
 
     def doctor(status=0, **env):
         env = {"KERNHOST_SITE": ""} | env
-        arguments = ("python", "-m", "kernhost._doctor", "--json", "--root", root)
+        arguments = ("python", "-m", "_kernhost_tools.doctor", "--json", "--root", root)
         report = json.loads(command(*arguments, status=status, env=env).stdout)
         return {check["name"]: check for check in report["checks"]} | report
 

@@ -44,7 +44,7 @@ def test_every_shipped_launch_fits_a_nanos_registers(command, write, stand_in_gp
         "launch.py",
         """
         import contextlib
-        from kernhost._doctor.self_test import kernels
+        from _kernhost_tools.doctor.self_test import kernels
         kernels.expect = lambda *arguments: None
         for test in kernels.TESTS.values():
             with contextlib.suppress(ValueError):  # From comparing results that were not computed.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import _kernhost
 
-_PACKAGE = str(Path(__file__).parent)
+_PACKAGES = tuple(str(Path(__file__).parents[1] / name) for name in ("kernhost", "_kernhost_tools"))
 
 
 def _drop_our_frames(report: traceback.TracebackException | None) -> None:
@@ -13,7 +13,7 @@ def _drop_our_frames(report: traceback.TracebackException | None) -> None:
         report.stack[:] = [
             frame
             for frame in report.stack
-            if not frame.filename.startswith((_PACKAGE, "<frozen importlib"))
+            if not frame.filename.startswith((*_PACKAGES, "<frozen importlib"))
         ]
         report = report.__cause__ or report.__context__
 

@@ -46,7 +46,7 @@ class Version:
         self.stages: dict[str, BoundStage] = {}
         self._notes = None
         if survey := os.environ.get("KERNHOST_SURVEY"):
-            from ._bundle.noting import Notes
+            from _kernhost_tools.bundle.noting import Notes
 
             self._notes = Notes(survey)
             read, place_of = self._notes.reading(read), self._notes.placing(place_of)

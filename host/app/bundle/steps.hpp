@@ -4,7 +4,7 @@
 
 namespace kernhost {
 
-/// The command by which the package kernhost._bundle has the host do its parts of the work:
+/// The command by which the package _kernhost_tools.bundle has the host do its parts of the work:
 ///
 ///     describe PIPELINE                          prints the pipeline, as overridden, in JSON
 ///     compile SURVEY FOLDER FORM ARCH            FORM is cpu, cubin or ptx

@@ -5,9 +5,9 @@ import os
 import numpy as np
 
 import kernhost as kh
+from kernhost._runtime import RUNTIME
 from kernhost.testing import Runner, scene
 
-from ..._runtime import RUNTIME
 from ..isolation import isolated
 from .references import expect, overlaps
 

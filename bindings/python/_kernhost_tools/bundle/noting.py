@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import _kernhost
+from kernhost import _pictures
+from kernhost._arrays import device
+from kernhost._bound_stage import BoundStage, PlaceOfData
 
-from .. import _pictures
-from .._arrays import device
-from .._bound_stage import BoundStage, PlaceOfData
-from .._doctor.vector_addition import compiled_kernels
+from ..doctor.vector_addition import compiled_kernels
 
 
 class Notes:

@@ -13,8 +13,8 @@ import numpy as np
 
 from _kernhost import InputError
 
-from .._boards import Version
-from .._doctor.findings import cuda_version
+from ..boards import Version
+from ..doctor.findings import cuda_version
 from .gathering import copy_file
 from .kernels import Kind
 

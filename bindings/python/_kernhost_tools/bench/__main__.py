@@ -8,9 +8,9 @@ from pathlib import Path
 
 from _kernhost import InputError
 
-from .._commands import log, run_command, started_privately
-from .._doctor.board import speed_settings
-from .._reports import check_report_place, write_report
+from ..commands import log, run_command, started_privately
+from ..doctor.board import speed_settings
+from ..reports import check_report_place, write_report
 from . import figures, text
 from .passes import Pass
 from .trace import trace_events

@@ -17,9 +17,9 @@ from unittest import mock
 import _kernhost
 from _kernhost import InputError, LibrarySearch
 
-from .._boards import Board, Release
-from .._commands import log
-from .._doctor.findings import cuda_version
+from ..boards import Board, Release
+from ..commands import log
+from ..doctor.findings import cuda_version
 from .host import Host
 
 # A cubin serves the later desktop GPUs of its major version. 75 is the oldest that CUDA 13 knows.

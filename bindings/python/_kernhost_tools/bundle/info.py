@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from .._commands import run_command
-from .._runtime import RUNTIME
+from kernhost._runtime import RUNTIME
+
+from ..commands import run_command
 from . import files_under
 from .manifest import packages_in, read_manifest, running_app
 

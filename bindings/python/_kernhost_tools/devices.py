@@ -6,11 +6,11 @@ import sys
 from typing import Any
 
 import kernhost as kh
+from kernhost._runtime import own_nvrtc_version
 from pycuda import driver
 
-from ._commands import run_command
-from ._doctor.findings import cuda_version
-from ._runtime import own_nvrtc_version
+from .commands import run_command
+from .doctor.findings import cuda_version
 
 # The driver does not tell how many cores a multiprocessor has.
 _ARCHITECTURES_BY_CORES = {

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import _kernhost
 from _kernhost import InputError
+from kernhost._foreign_packages import processor_of
+from kernhost._runtime import RUNTIME
 
-from .._boards import Board, boards
-from .._foreign_packages import processor_of
-from .._runtime import RUNTIME
+from ..boards import Board, boards
 from . import files_under
 from .host import Host
 

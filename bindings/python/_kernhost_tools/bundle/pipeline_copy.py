@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from .._runtime import RUNTIME
+from kernhost._runtime import RUNTIME
+
 from . import absolute, files_under
 from .host import Host
 from .yaml_text import yaml_text

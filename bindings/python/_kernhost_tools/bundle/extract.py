@@ -8,7 +8,7 @@ from pathlib import Path
 
 from _kernhost import InputError
 
-from .._commands import log, run_command
+from ..commands import log, run_command
 from .manifest import read_manifest, running_app
 from .secrets import hidden_rights
 

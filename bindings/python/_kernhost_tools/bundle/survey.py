@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .._commands import StepError, log
-from .._runtime import RUNTIME
+from kernhost._runtime import RUNTIME
+
+from ..commands import StepError, log
 from . import absolute, files_under
 from .host import Host
 from .kernels import Kind

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._boards import Board, boards
+from ..boards import Board, boards
 from .findings import Finding, cuda_version
 from .system import text_of
 

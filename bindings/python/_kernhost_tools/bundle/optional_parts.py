@@ -4,7 +4,7 @@ import argparse
 
 from _kernhost import InputError
 
-from .._commands import log
+from ..commands import log
 from .plans import Plans
 
 # As the runtime's pieces are labelled.

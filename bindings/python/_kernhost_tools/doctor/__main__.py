@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from _kernhost import LibrarySearch
+from kernhost._nvidia_libraries import CUBLAS, CUFFT, CURAND, CUSOLVER
 
-from .._commands import run_command
-from .._nvidia_libraries import CUBLAS, CUFFT, CURAND, CUSOLVER
-from .._reports import check_report_place, write_report
+from ..commands import run_command
+from ..reports import check_report_place, write_report
 from . import board, libraries, paths, system
 from .findings import Finding
 from .isolation import CheckError, isolated

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._boards import Board
-from .._commands import log
+from ..boards import Board
+from ..commands import log
 from .host import Host
 from .kernels import Kind
 

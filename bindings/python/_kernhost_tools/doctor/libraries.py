@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import _kernhost
 from _kernhost import Error, LibrarySearch
+from kernhost._nvidia_libraries import MathLibrary, load
+from kernhost._runtime import own_nvrtc_version
 
-from .._nvidia_libraries import MathLibrary, load
-from .._runtime import own_nvrtc_version
 from . import system
 from .findings import Finding, Status, cuda_version
 

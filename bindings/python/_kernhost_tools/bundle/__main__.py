@@ -9,10 +9,10 @@ import tempfile
 from pathlib import Path
 
 from _kernhost import InputError
+from kernhost._foreign_packages import processor_of
 
-from .._boards import Board, Version
-from .._commands import log, run_command
-from .._foreign_packages import processor_of
+from ..boards import Board, Version
+from ..commands import log, run_command
 from . import absolute, kernels, optional_parts, plans, wheels
 from .boards import find_board, find_runtime
 from .gathering import Gathering, included_files, included_path

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._commands import StepError, started_privately
+from ..commands import StepError, started_privately
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from _kernhost import InputError
+from kernhost._runtime import RUNTIME
 
-from .._commands import StepError, log
-from .._runtime import RUNTIME
+from ..commands import StepError, log
 from . import absolute, check_file_count, files_under
 from .mentions import find_mentions
 from .pipeline_copy import PipelineCopy

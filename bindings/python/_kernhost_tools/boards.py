@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from ._runtime import RUNTIME
+from kernhost._runtime import RUNTIME
 
 Version = tuple[int, ...]
 

@@ -1,0 +1,1 @@
+"""The commands that are written in Python: bundle, info, extract, bench, doctor and devices."""
