@@ -74,10 +74,13 @@ bool means_lost_pixels(std::string_view warning, std::string_view bytes) {
     constexpr auto losses =
         std::to_array<std::string_view>({"remature end", "bad Huffman code", "bad arithmetic code",
                                          "instead of RST", "Inconsistent progression"});
-    const auto says = [&](std::string_view text) { return warning.find(text) != warning.npos; };
+    const auto says = [&](std::string_view text) {
+        return warning.find(text) != std::string_view::npos;
+    };
     if (std::ranges::any_of(losses, says)) return true;
     const auto end = bytes.rfind("\xff\xd9");
-    if (end == bytes.npos || bytes.find("\xff\xda", end) != bytes.npos) return true;
+    if (end == std::string_view::npos || bytes.find("\xff\xda", end) != std::string_view::npos)
+        return true;
     // A decoder that has lost its place in the data often finishes early. Padding is short or zero.
     constexpr long most_padding = 64;
     return says("extraneous bytes before marker 0xd9") && bytes[end - 1] != '\0' &&

@@ -90,9 +90,9 @@ Block<float> mixed(const Triple& weights, const ColorBlock& parts) {
 /// Brings light above the knee below 1, along a curve that starts at slope 1.
 void roll_off(ColorBlock& light) {
     for (std::size_t x = 0; x < block_pixels; ++x) {
-        const auto brightest =
-            std::bit_cast<float>(std::max(std::max(bits_of(light[0][x]), bits_of(light[1][x])),
-                                          std::max(bits_of(light[2][x]), bits_of(knee))));
+        const auto red_or_green = std::max(bits_of(light[0][x]), bits_of(light[1][x]));
+        const auto blue_or_knee = std::max(bits_of(light[2][x]), bits_of(knee));
+        const auto brightest = std::bit_cast<float>(std::max(red_or_green, blue_or_knee));
         const float excess = brightest - knee;
         const float span = excess + (1 - knee);
         const float factor = ((knee * span) + ((1 - knee) * excess)) / (span * brightest);

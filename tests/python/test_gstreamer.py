@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cameras import rises, shown, watch_fixture  # noqa: F401
-from test_cameras import CLIP, PASSWORD
+from test_cameras import CLIP, MULTIPART, PASSWORD, http_camera, jpeg_part  # noqa: F401
 from test_interlaced import bar_error, clips
 from test_sources import CLIPS, FRAMES, decode  # noqa: F401
 
@@ -135,6 +135,18 @@ def test_a_failing_pipeline_is_explained_and_tried_again(watch, tmp_path):
     (tmp_path / "late.avi").symlink_to(CLIPS / "mjpeg.avi")
     assert shown(run.finish().frames()[-1]) == FRAMES - 1
     assert run.log.count("trying again") == 1
+
+
+def test_an_http_camera_that_hangs_up_is_tried_again_and_a_file_is_not(watch, http_camera):  # noqa: F811
+    url = http_camera(lambda: [jpeg_part(0)] * 4, MULTIPART)
+    run = watch(f"gst:souphttpsrc location={url} ! multipartdemux ! jpegdec")
+    run.wait(lambda: run.log.count("connected: 192x160") >= 2, "the second connection")
+    assert "the stream ended; trying again" in run.stop().log
+
+    clip = (CLIPS / "mjpeg.avi").read_bytes()
+    url = http_camera(lambda: [clip], {"Content-Length": str(len(clip))})
+    run = watch(f"gst:souphttpsrc location={url} ! avidemux ! jpegdec").finish()
+    assert "trying again" not in run.log
 
 
 def test_a_camera_comes_back_and_its_password_reaches_no_log(watch, mediamtx):

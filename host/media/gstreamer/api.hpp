@@ -80,6 +80,7 @@ struct VideoFrame {
 
 constexpr std::uint64_t no_time = ~std::uint64_t{0};
 constexpr int fatal_parse_errors = 1;
+constexpr int in_bytes = 2, in_time = 3;
 constexpr int map_for_reading = 1;
 constexpr int state_null = 1, state_paused = 3, state_playing = 4;
 constexpr int change_failed = 0, change_without_preroll = 3;
@@ -111,6 +112,7 @@ struct Api {
     KERNHOST_GST_FUNCTION(core, gst_bus_pop_filtered, Message*(void*, int));
     KERNHOST_GST_FUNCTION(core, gst_debug_set_active, void(int));
     KERNHOST_GST_FUNCTION(core, gst_element_get_bus, void*(void*));
+    KERNHOST_GST_FUNCTION(core, gst_element_query_duration, int(void*, int, std::int64_t*));
     KERNHOST_GST_FUNCTION(core, gst_element_set_state, int(void*, int));
     KERNHOST_GST_FUNCTION(core, gst_init_check, int(int*, char***, Failure**));
     KERNHOST_GST_FUNCTION(core, gst_message_parse_error, void(void*, Failure**, char**));

@@ -9,7 +9,9 @@ class GstreamerCamera final : public Camera {
 public:
     GstreamerCamera(const std::string& pipeline, bool has_secrets, CameraContext& context)
         : watchdog_(context.watchdog), pipeline_(gst::with_conversion(pipeline), has_secrets),
-          counts_its_frames_(pipeline.find("num-buffers") != std::string::npos) {}
+          counts_its_frames_(pipeline.find("num-buffers") != std::string::npos),
+          reads_http_(pipeline.find("http://") != std::string::npos ||
+                      pipeline.find("https://") != std::string::npos) {}
 
     void connect() override { is_live_ = pipeline_.start(true); }
 
@@ -19,6 +21,8 @@ public:
         const auto sample =
             gst::await_sample(pipeline_, watchdog_,
                               is_first ? Watchdog::Step::first_frame : Watchdog::Step::more_data);
+        // GStreamer calls no HTTP source live, but one with no length is a camera.
+        if (sample && is_first && reads_http_ && !pipeline_.has_length()) is_live_ = true;
         if (sample) return gst::capture_of(pipeline_.api(), sample.get(), *reader_);
         // A network source reports a lost connection as the end of its stream.
         if (is_live_ && !counts_its_frames_) throw Error("the stream ended");
@@ -35,6 +39,7 @@ private:
     gst::Pipeline pipeline_;
     std::unique_ptr<gst::SampleReader> reader_ = gst::make_host_reader(pipeline_.api());
     bool counts_its_frames_;
+    bool reads_http_;
     bool is_live_ = false;
 };
 

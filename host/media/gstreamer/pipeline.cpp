@@ -55,6 +55,14 @@ Owner Pipeline::pull(std::chrono::milliseconds patience) {
     return sample;
 }
 
+bool Pipeline::has_length() const {
+    const auto has_length_in = [&](int unit) {
+        std::int64_t length = 0;
+        return api_.gst_element_query_duration(pipeline_.get(), unit, &length) != 0 && length > 0;
+    };
+    return has_length_in(in_time) || has_length_in(in_bytes);
+}
+
 int Pipeline::change_state(int state) {
     const int result = api_.gst_element_set_state(pipeline_.get(), state);
     if (result != change_failed) return result;

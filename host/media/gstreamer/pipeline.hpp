@@ -28,6 +28,8 @@ public:
     Owner pull(std::chrono::milliseconds patience);
     /// Whether `pull` has given the last sample.
     [[nodiscard]] bool drained() const { return drained_; }
+    /// Whether its source says how long it is, as a file does.
+    [[nodiscard]] bool has_length() const;
 
     [[nodiscard]] const Api& api() const { return api_; }
 

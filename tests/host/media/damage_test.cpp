@@ -26,7 +26,8 @@ Reading reading_of(std::string_view name, const std::string& bytes) {
 void check_whole(std::string_view name, const std::string& bytes, std::size_t frames) {
     CAPTURE(name);
     const auto reading = reading_of(name, bytes);
-    CHECK(reading.failure == "");
+    CAPTURE(reading.failure);
+    CHECK(reading.failure.empty());
     REQUIRE(reading.frames.size() >= frames);
     CHECK_FALSE(reading.frames.back().met_damage);
 }
@@ -140,7 +141,7 @@ TEST_CASE("a wrong count or length in a header is not taken for a cut") {
     changed("vp9.ivf", "DKIF", 24, "\xc8\x01");
     changed("h264_gops.mp4", "mvhd", 21, "\x01");
     changed("h264_gops.mkv", "\x44\x89\x88", 3, "\x40\xf0");
-    changed("h264_gops.flv", "duration", 9, "\x40\x50");
+    changed("h264_gops.flv", "duration", 9, "@P");
     check_whole("trailer.mp4", clip("h264_gops.mp4") + "a camera's own notes", clip_frames);
 }
 
@@ -164,7 +165,7 @@ TEST_CASE("a damaged JPEG is given and fails its source, and one with padding do
         check_whole("padded.jpg", padded, 1);
     }
     const auto padded = std::string(whole).insert(whole.find("\xff\xdb"), 2, '\0');
-    CHECK(reading_of("both.jpg", padded.substr(0, padded.size() / 2)).failure != "");
+    CHECK_FALSE(reading_of("both.jpg", padded.substr(0, padded.size() / 2)).failure.empty());
 }
 
 } // namespace

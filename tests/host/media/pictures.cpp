@@ -99,7 +99,7 @@ Reading read_to_end(Source& source, const DeviceResources& resources) {
 
 std::vector<SourceFrame> read_all(Source& source, const DeviceResources& resources) {
     auto [frames, failure] = read_to_end(source, resources);
-    CHECK(failure == "");
+    if (!failure.empty()) FAIL_CHECK(failure);
     return std::move(frames);
 }
 
