@@ -2,12 +2,12 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/uri.hpp"
 #include "core/written_secrets.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 
 namespace kernhost {
 namespace {
@@ -63,19 +63,12 @@ std::vector<Span> words_of(std::string_view text) {
     return words;
 }
 
-/// Takes in the closing '@'. A password that was not escaped may hold any character, so where the
-/// URL can be read in two ways this takes the longer.
+/// The span includes the closing '@'.
 Span user_info_of(std::string_view text, Span word) {
     const auto scheme_end = word.of(text).find("://");
     if (scheme_end == none) return {};
     const auto begin = word.begin + scheme_end + 3;
-    const auto rest = text.substr(begin, word.end - begin);
-    const auto authority = rest.substr(0, rest.find('/'));
-    if (authority.find_first_of(":@") == none) return {};
-    auto at = rest.rfind('@', rest.find('=', rest.find('?', authority.size())));
-    const auto port = authority.substr(authority.rfind(':') + 1);
-    if (at == none && port.find_first_not_of("0123456789") != none) at = rest.rfind('@');
-    return {.begin = begin, .end = at == none ? begin : begin + at + 1};
+    return {.begin = begin, .end = begin + user_info_size(text.substr(begin, word.end - begin))};
 }
 
 struct Credential {
@@ -128,16 +121,6 @@ std::string value_of(std::string_view reference) {
     auto value = environment_variable(name.c_str());
     if (!value) throw InputError("the environment variable {} is not set, or is empty", name);
     return std::move(*value);
-}
-
-std::string percent_encoded(std::string_view text) {
-    std::string encoded;
-    for (const char letter : text) {
-        const bool plain = is_alphanumeric(letter) || std::string_view("-._~").find(letter) != none;
-        encoded += plain ? std::string(1, letter)
-                         : formatted("%{:02X}", static_cast<unsigned char>(letter));
-    }
-    return encoded;
 }
 
 std::string backslashed(std::string_view text) {
@@ -258,20 +241,6 @@ std::string hide_secrets(std::string message, std::string_view uri) {
         }
     }
     return message;
-}
-
-std::string percent_decoded(std::string_view text) {
-    std::string decoded;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        const auto digits = text.substr(at + 1, 2);
-        unsigned char byte = 0;
-        const bool escape =
-            text[at] == '%' && digits.size() == 2 &&
-            std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
-        decoded += escape ? static_cast<char>(byte) : text[at];
-        if (escape) at += 2;
-    }
-    return decoded;
 }
 
 } // namespace kernhost

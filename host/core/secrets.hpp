@@ -23,7 +23,4 @@ std::string without_credentials(std::string_view uri);
 /// credentials and of the values that it refers to.
 std::string hide_secrets(std::string message, std::string_view uri);
 
-/// Undoes a URL's %XX escapes.
-std::string percent_decoded(std::string_view text);
-
 } // namespace kernhost

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/secrets.hpp"
+#include "core/uri.hpp"
 
 #include <algorithm>
 #include <array>
@@ -83,11 +84,6 @@ Lead lead_of(std::string_view before) {
     const bool starts_word = before.empty() || is_among(before.back(), " \t\n\"'=");
     return starts_word || follows_scheme || is_like_scheme_end(separator) ? Lead::word_start
                                                                           : Lead::other;
-}
-
-/// The last '@' of the word that is not in a query's value.
-std::size_t at_before_query(std::string_view word) {
-    return word.rfind('@', word.find('=', word.find('?', word.find('/'))));
 }
 
 struct Password {

@@ -1,6 +1,7 @@
 #include "media/camera_options.hpp"
 
 #include "core/error.hpp"
+#include "core/uri.hpp"
 #include "core/whole_number.hpp"
 
 #include <algorithm>
@@ -12,13 +13,12 @@ CameraOptions::CameraOptions(std::string_view uri, std::vector<std::string> othe
     known.insert(known.end(), {"width", "height", "fps"});
     const auto mark = uri.find('?');
     if (mark == std::string_view::npos) return;
-    for (const auto& part : split(uri.substr(mark + 1), '&')) {
-        if (part.empty()) continue;
-        const auto name = part.substr(0, part.find('='));
+    for (const auto& [name, value] : options_in(uri.substr(mark + 1))) {
+        if (name.empty() && value.empty()) continue;
         if (std::ranges::find(known, name) == known.end()) {
             throw InputError("a camera has no option '{}'{}", name, suggestion(name, known));
         }
-        values_[name] = part.substr(std::min(name.size() + 1, part.size()));
+        values_[name] = value;
     }
     width = positive_number("width");
     height = positive_number("height");

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/secrets.hpp"
+#include "core/uri.hpp"
 
 extern "C" {
 #include <libavutil/opt.h>
@@ -25,7 +26,7 @@ struct Address {
     int port = 0;
 };
 
-/// As FFmpeg reads it.
+/// FFmpeg opens the URL, so this splits it with FFmpeg's parser, to see what that makes of it.
 Address address_of(const std::string& url) {
     std::array<char, 1024> credentials{};
     std::array<char, 1024> host{};
@@ -76,9 +77,7 @@ bool is_multipart(AVIOContext& http) {
 } // namespace
 
 NetworkStream::NetworkStream(const std::string& uri, Watchdog& watchdog) : watchdog_(watchdog) {
-    const auto scheme_end = uri.find("://");
-    const auto scheme =
-        scheme_end == std::string::npos ? "" : lower_case(uri.substr(0, scheme_end));
+    const auto scheme = scheme_of(uri);
     if (scheme == "rtsps" || scheme == "https") {
         throw InputError("cameras over TLS are not built in; read it through GStreamer, as "
                          "'gst:uridecodebin uri=...'");
@@ -91,7 +90,7 @@ NetworkStream::NetworkStream(const std::string& uri, Watchdog& watchdog) : watch
         throw InputError("not a known kind of live source: use rtsp://, rtsp+udp://, http://, "
                          "/dev/videoN, v4l2://, csi:// or gst:");
     }
-    url_ = (transport_ == Transport::http ? "http" : "rtsp") + uri.substr(scheme_end);
+    url_ = (transport_ == Transport::http ? "http" : "rtsp") + uri.substr(scheme.size());
     check_address(url_);
 }
 

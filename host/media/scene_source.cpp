@@ -1,6 +1,7 @@
 #include "media/scene_source.hpp"
 
 #include "core/error.hpp"
+#include "core/uri.hpp"
 #include "media/image_uploader.hpp"
 
 #include <charconv>
@@ -63,13 +64,9 @@ struct Setting {
 
 SceneOptions parse_scene_uri(std::string_view uri) {
     SceneOptions options;
-    for (const std::string_view part : split(uri.substr(scene_scheme.size()), ',')) {
-        if (trimmed(part).empty()) continue;
-        const auto equals = part.find('=');
-        const Setting setting{
-            .uri = uri,
-            .name = trimmed(part.substr(0, equals)),
-            .text = equals == std::string_view::npos ? "" : trimmed(part.substr(equals + 1))};
+    for (const auto& [name, value] : options_in(uri.substr(scene_scheme.size()), ',')) {
+        const Setting setting{.uri = uri, .name = trimmed(name), .text = trimmed(value)};
+        if (setting.name.empty() && setting.text.empty()) continue;
         if (setting.name == "width") {
             options.width = setting.value(min_side, max_picture_side);
         } else if (setting.name == "height") {

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/secrets.hpp"
+#include "core/uri.hpp"
 #include "core/whole_number.hpp"
 #include "outputs/quantities.hpp"
 
@@ -11,7 +12,6 @@ namespace kernhost {
 namespace {
 
 constexpr auto none = std::string_view::npos;
-constexpr std::string_view scheme_end = "://";
 constexpr std::uint64_t max_port = 65535;
 
 /// The '?' before the options. One in a password, or one that no name follows, is just a letter.
@@ -32,47 +32,25 @@ std::size_t start_of_options(std::string_view text) {
 Target::Target(std::string_view text)
     : location_(text.substr(0, start_of_options(text))), name_(without_credentials(location_)) {
     if (location_.empty()) throw InputError("an output's name is empty");
-    for (const auto& option :
-         split(text.substr(std::min(location_.size() + 1, text.size())), '&')) {
-        const auto name = option.substr(0, option.find('='));
-        const auto value = option.substr(std::min(name.size() + 1, option.size()));
+    const auto query = text.substr(std::min(location_.size() + 1, text.size()));
+    for (const auto& [name, value] : options_in(query)) {
         if (!options_.emplace(name, value).second) {
             throw InputError("{}: the option '{}' is given twice", name_, name);
         }
     }
 }
 
-std::string Target::scheme() const {
-    const auto end = location_.find(scheme_end);
-    return end == none ? "" : lower_case(location_.substr(0, end));
-}
+std::string Target::scheme() const { return scheme_of(location_); }
 
 Address Target::address(int default_port) const {
-    Address address{.url = scheme() + expanded(location_).substr(scheme().size()),
-                    .port = default_port};
-    auto rest = std::string_view(address.url).substr(scheme().size() + scheme_end.size());
-    // A password that was not escaped may hold a slash.
-    const bool may_have_user = rest.substr(0, rest.find('/')).find_first_of(":@") != none;
-    if (const auto at = rest.rfind('@'); may_have_user && at != none) {
-        const auto colon = std::min(rest.find(':'), at);
-        address.user = percent_decoded(rest.substr(0, colon));
-        if (colon < at) address.password = percent_decoded(rest.substr(colon + 1, at - colon - 1));
-        rest.remove_prefix(at + 1);
+    const auto url = scheme() + expanded(location_).substr(scheme().size());
+    const auto parts = parts_of(url);
+    const auto port = parts.port ? parse_whole_number(*parts.port).value_or(0) : default_port;
+    if (port == 0 || port > max_port) {
+        throw InputError("{}: a port is a number from 1 to {}", name_, max_port);
     }
-    auto host = rest.substr(0, rest.find('/'));
-    address.path = rest.substr(std::min(host.size() + 1, rest.size()));
-    if (const auto colon = host.rfind(':'); colon != none && !host.ends_with(']')) {
-        const auto port = parse_whole_number(host.substr(colon + 1)).value_or(0);
-        if (port == 0 || port > max_port) {
-            throw InputError("{}: a port is a number from 1 to {}", name_, max_port);
-        }
-        address.port = static_cast<int>(port);
-        host = host.substr(0, colon);
-    }
-    if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-    if (host.empty()) throw InputError("{}: names no host", name_);
-    address.host = host;
-    return address;
+    if (parts.host.empty()) throw InputError("{}: names no host", name_);
+    return {url, parts.user, parts.password, parts.host, static_cast<int>(port), parts.path};
 }
 
 void Target::allow(const std::vector<std::string>& known) const {

@@ -3,7 +3,8 @@
 
 set(parsers
   compile/includes compile/kernel_scan compile/module_format compile/nvrtc/ptx_entries
-  compile/parameter_types compile/source_tokens core/secrets inference/tensorrt/engine_file
+  compile/parameter_types compile/source_tokens core/secrets core/uri
+  inference/tensorrt/engine_file
   media/camera_options media/orientation media/scene_source
   outputs/live/listen_address outputs/mqtt/spool outputs/quantities outputs/target
   payload/pieces

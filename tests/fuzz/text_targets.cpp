@@ -5,6 +5,7 @@
 #include "compile/nvrtc/ptx_entries.hpp"
 #include "compile/parameter_types.hpp"
 #include "core/secrets.hpp"
+#include "core/uri.hpp"
 #include "media/camera_options.hpp"
 #include "media/scene_source.hpp"
 #include "outputs/live/listen_address.hpp"

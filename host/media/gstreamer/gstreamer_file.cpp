@@ -1,6 +1,7 @@
 #include "media/gstreamer/gstreamer_file.hpp"
 
 #include "core/secrets.hpp"
+#include "core/uri.hpp"
 #include "media/deinterlacer.hpp"
 #include "media/demuxer.hpp"
 #include "media/frame_clock.hpp"

@@ -1,7 +1,7 @@
 #include "outputs/mqtt/broker.hpp"
 
 #include "core/error.hpp"
-#include "core/secrets.hpp"
+#include "core/uri.hpp"
 #include "outputs/mqtt/library.hpp"
 
 #include <unistd.h>

@@ -1,5 +1,6 @@
 #include "core/error.hpp"
 #include "core/secrets.hpp"
+#include "core/uri.hpp"
 #include "support/scoped_variable.hpp"
 #include "support/temporary_folder.hpp"
 
