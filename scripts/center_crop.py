@@ -53,8 +53,8 @@ def setup(
     usual_crop, usual_mean, usual_std = _STYLES[style]
     width, height = yolo_heads.input_size(network, size, _USUAL_SIZE)
     cover = int(width / (crop or usual_crop)), int(height / (crop or usual_crop))
-    array, dtype = yolo_heads.picture_input("center_crop", network, output, dtype)
-    return Target(array, dtype, (width, height), cover, mean or usual_mean, std or usual_std)
+    array, kind = yolo_heads.picture_input("center_crop", network, output, dtype)
+    return Target(array, kind, (width, height), cover, mean or usual_mean, std or usual_std)
 
 
 @kh.stage(static=True, batch=True)

@@ -83,7 +83,7 @@ class Ending:
         return bool(_unfinished_threads() - self._earlier_threads)
 
     def _call_handlers(self) -> list[BaseException]:
-        errors = []
+        errors: list[BaseException] = []
         while self._handlers:
             try:
                 self._handlers.pop()()
