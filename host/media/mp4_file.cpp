@@ -61,7 +61,7 @@ void Mp4File::write_trailer() {
 }
 
 /// Through the muxer's own buffer, so that the places in its index stay right.
-void Mp4File::add_mark(const VideoMark& mark) {
+void Mp4File::add_mark(const VideoMark& mark) const {
     const auto box = mark.box();
     avio_write(io(), reinterpret_cast<const unsigned char*>(box.data()),
                static_cast<int>(box.size()));

@@ -29,7 +29,7 @@ private:
         void operator()(AVIOContext* io) const;
     };
 
-    void add_mark(const VideoMark& mark);
+    void add_mark(const VideoMark& mark) const;
     void write_news();
 
     fs::path path_;

@@ -32,7 +32,7 @@ std::optional<VideoMark> parse_mark(const std::string& text) {
     int matrix = 0;
     std::istringstream words(text.substr(mark_start.size()));
     words >> kind >> mark.next_frame >> mark.first_time >> mark.bytes >> mark.shape.width >>
-        mark.shape.height >> matrix >> mark.encoding;
+        mark.shape.height >> mark.shape.pixel_aspect >> matrix >> mark.encoding;
     if (!words || matrix < 0 || matrix >= AVCOL_SPC_NB) return std::nullopt;
     mark.live = kind == "live";
     mark.shape.matrix = static_cast<AVColorSpace>(matrix);
@@ -78,9 +78,10 @@ Mp4Contents read_fragments(std::ifstream& file, std::uint64_t at, std::uint64_t 
 } // namespace
 
 std::string VideoMark::box() const {
-    auto box = formatted("....free{}{} {} {} {} {} {} {} {}", mark_start,
+    auto box = formatted("....free{}{} {} {} {} {} {} {} {} {}", mark_start,
                          std::string_view(live ? "live" : "files"), next_frame, first_time, bytes,
-                         shape.width, shape.height, static_cast<int>(shape.matrix), encoding);
+                         shape.width, shape.height, shape.pixel_aspect,
+                         static_cast<int>(shape.matrix), encoding);
     AV_WB32(box.data(), box.size());
     return box;
 }

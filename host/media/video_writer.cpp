@@ -4,6 +4,7 @@
 #include "core/hash.hpp"
 #include "media/frame_transfer.hpp"
 #include "media/h264_encoder.hpp"
+#include "media/pixel_aspect.hpp"
 
 extern "C" {
 #include <libavformat/avformat.h>
@@ -179,7 +180,9 @@ AVFrame& VideoWriter::fitted_frame() {
     source->width = std::max(1, source->width / 2 * 2);
     source->height = std::max(1, source->height / 2 * 2);
 
-    const double width = source->width;
+    // Its pixels may have another shape than the first frame's.
+    const double width =
+        source->width * static_cast<double>(pixel_aspect_of(*source) / shape_.pixel_aspect);
     const double scale =
         std::min(shape_.width / width, static_cast<double>(shape_.height) / source->height);
     const auto scaled = [&](double side) {

@@ -40,7 +40,9 @@ bool note_if_live(std::string_view line, std::string_view id,
     const auto frame = id.starts_with('"') && id.size() > 2
                            ? names.frame_named(std::string(id.substr(1, id.size() - 2)))
                            : std::nullopt;
-    if (!frame || !sources[frame->source].live) return line.find(R"(,"timestamp":")") != line.npos;
+    if (!frame || !sources[frame->source].live) {
+        return line.find(R"(,"timestamp":")") != std::string_view::npos;
+    }
     auto& results = by_source[frame->source];
     results.last_record = {.index = frame->index};
     results.highest_track_id = std::max(results.highest_track_id, highest_track_id_in(line));

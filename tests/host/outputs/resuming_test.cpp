@@ -152,6 +152,25 @@ TEST_CASE_METHOD(Workers, "a torn end is cut off, and its frames are written aga
     }
 }
 
+TEST_CASE_METHOD(Workers, "a video that goes on keeps the pixel shape of its first frame") {
+    start("o.mp4", false);
+    auto wide = result(0, 0);
+    wide.picture->layout.pixel_aspect = 2;
+    sink->write(wide);
+    sink->finish();
+    start("o.mp4", true);
+    write(0, 2);
+    sink->finish();
+    const auto video = open_source(folder.path() / "o.mp4", resources);
+    CHECK(video->read().value().image.layout.pixel_aspect == 2);
+    const auto square = video->read().value().image;
+    CHECK(square.layout.pixel_aspect == 2);
+    // It lies between black bars.
+    const auto* row = reinterpret_cast<const std::uint8_t*>(square.buffer->address());
+    CHECK(row[2] < 24);
+    CHECK(row[16] > 40);
+}
+
 TEST_CASE_METHOD(Workers, "a frame that stopped the run is run again, with the rest of its batch") {
     const std::string target = GENERATE("o.jsonl", "o.jsonl?rotate=1B", "o.mp4", "?format=yolo");
     for (const auto* in : {"whole", "out"}) fs::create_directory(folder.path() / in);
