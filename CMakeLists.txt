@@ -19,9 +19,10 @@ include(cmake/components.cmake)
 
 # In dependency order: each may use only those before it.
 foreach(folder host/core host/payload host/device host/compile host/media host/inference
-               host/pipeline host/outputs bindings host/app)
+               host/results host/spec host/execution host/run host/outputs bindings host/app)
   add_subdirectory(${folder})
 endforeach()
+list_layers()
 
 enable_testing()
 if(KERNHOST_SANITIZE)

@@ -1,6 +1,11 @@
-add_component(bindings kernhost_pipeline Python::Python)
-target_include_directories(kernhost_bindings PUBLIC "${PROJECT_SOURCE_DIR}")
+include_directories("${PROJECT_SOURCE_DIR}")
 # Keeps our pybind11 state apart from torch's, which throws through another copy of libstdc++.
-target_compile_definitions(kernhost_bindings PRIVATE [[PYBIND11_COMPILER_TYPE="kernhost"]])
-target_include_directories(kernhost_bindings SYSTEM PRIVATE
+add_compile_definitions([[PYBIND11_COMPILER_TYPE="kernhost"]])
+
+add_component(module FOLDER module kernhost_execution Python::Python)
+add_component(driver FOLDER driver kernhost_module)
+add_component(interpreter FOLDER interpreter kernhost_driver)
+
+target_include_directories(kernhost_interpreter INTERFACE "${PROJECT_SOURCE_DIR}")
+target_include_directories(kernhost_module SYSTEM PRIVATE
                            "${KERNHOST_TOOLCHAIN}/include/onnxruntime/core/session")

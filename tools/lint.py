@@ -13,6 +13,8 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from layers import upward_includes
+
 ROOT = Path(__file__).resolve().parents[1]
 C_FAMILY = {".c", ".h", ".cc", ".cpp", ".hpp", ".cu", ".cuh"}
 PYTHON = {".py", ".pyi"}
@@ -117,6 +119,13 @@ def mypy_passes(files: Sequence[Path], toolchain: Path) -> bool:
     return all(results)
 
 
+def layers_pass(files: Sequence[Path]) -> bool:
+    messages = list(upward_includes(files, Path("build/layers.txt")))
+    for message in messages:
+        print(message)
+    return not messages
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev lint", description=__doc__)
     parser.add_argument("--fix", action="store_true", help="format, and apply ruff's safe fixes")
@@ -138,6 +147,7 @@ def main() -> None:
         "clang-format": passes(["clang-format", "--Werror", "-i" if fix else "-n"], c_family),
         "ruff format": passes(["ruff", "format", "-q", *([] if fix else ["--diff"])], python),
         "ruff check": passes(["ruff", "check", "-q", "--fix" if fix else "--no-fix"], python),
+        "layers": layers_pass(c_family),
         "mypy": mypy_passes(python, toolchain),
         "clang-tidy": tidy.check_all([file for file in files if file.suffix == ".cpp"]),
     }

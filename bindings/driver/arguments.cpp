@@ -1,8 +1,8 @@
 #include "bindings/driver/arguments.hpp"
 
-#include "bindings/conversions.hpp"
 #include "bindings/driver/pointers.hpp"
-#include "bindings/held_by.hpp"
+#include "bindings/module/conversions.hpp"
+#include "bindings/module/held_by.hpp"
 
 #include <complex>
 #include <cstring>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bindings/driver/session.hpp"
-#include "bindings/kernel_arguments.hpp"
+#include "bindings/module/kernel_arguments.hpp"
 
 namespace kernhost::python::driver {
 

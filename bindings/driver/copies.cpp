@@ -1,7 +1,7 @@
-#include "bindings/conversions.hpp"
 #include "bindings/driver/pointers.hpp"
-#include "bindings/held_by.hpp"
-#include "bindings/submission.hpp"
+#include "bindings/module/conversions.hpp"
+#include "bindings/module/held_by.hpp"
+#include "bindings/module/submission.hpp"
 
 namespace kernhost::python::driver {
 namespace {

@@ -1,7 +1,7 @@
-#include "bindings/checked_launch.hpp"
-#include "bindings/conversions.hpp"
 #include "bindings/driver/arguments.hpp"
 #include "bindings/driver/modules.hpp"
+#include "bindings/module/checked_launch.hpp"
+#include "bindings/module/conversions.hpp"
 
 #include <chrono>
 #include <pybind11/stl.h>

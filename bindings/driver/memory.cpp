@@ -1,5 +1,5 @@
-#include "bindings/conversions.hpp"
 #include "bindings/driver/pointers.hpp"
+#include "bindings/module/conversions.hpp"
 
 namespace kernhost::python::driver {
 namespace {

@@ -88,14 +88,13 @@ std::pair<DevicePtr, std::size_t> get_global(DriverModule& self, const std::stri
 }
 
 py::bytes link(const std::vector<std::tuple<int, std::string, std::string>>& parts) {
-    std::vector<LinkInput> inputs;
+    std::vector<cuda::LinkInput> inputs;
     inputs.reserve(parts.size());
     for (const auto& [kind, code, name] : parts) {
-        inputs.push_back({static_cast<LinkInput::Kind>(kind), code, name});
+        inputs.push_back({static_cast<cuda::LinkInput::Kind>(kind), code, name});
     }
     auto& session = Session::current();
-    return session.attempt_blocking("cuLinkComplete",
-                                    [&] { return session.device().link(inputs); });
+    return session.attempt_blocking("cuLinkComplete", [&] { return session.calls().link(inputs); });
 }
 
 } // namespace
@@ -122,7 +121,7 @@ const KernelSignature* DriverModule::signature(const std::string& name) const {
 
 std::shared_ptr<const Kernel> DriverModule::kernel(const std::string& name) const {
     const auto find = [&] {
-        auto& loaded = code->module(); // First, since loading may change the symbol.
+        auto& loaded = code->module(); // Loading comes first, as it may change the symbol.
         const auto* known = signature(name);
         return loaded.kernel(known != nullptr ? known->symbol : name);
     };

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bindings/compiled_source.hpp"
 #include "bindings/driver/session.hpp"
+#include "bindings/module/compiled_source.hpp"
 
 namespace kernhost::python::driver {
 

@@ -1,7 +1,7 @@
 #include "bindings/driver/pointers.hpp"
 
-#include "bindings/conversions.hpp"
-#include "bindings/exchange.hpp"
+#include "bindings/module/conversions.hpp"
+#include "bindings/module/exchange.hpp"
 
 #include <pybind11/gil_safe_call_once.h>
 #include <pybind11/numpy.h>

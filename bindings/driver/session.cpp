@@ -1,6 +1,6 @@
 #include "bindings/driver/session.hpp"
 
-#include "bindings/topics.hpp"
+#include "bindings/module/topics.hpp"
 
 #include <algorithm>
 #include <pybind11/stl.h>
@@ -38,7 +38,7 @@ void select(Session* session) {
 Session& open(int ordinal) {
     auto& usual = Session::current();
     const auto& info = usual.device().info();
-    if (const int count = usual.device().sibling_count(); ordinal < 0 || ordinal >= count) {
+    if (const int count = usual.calls().sibling_count(); ordinal < 0 || ordinal >= count) {
         fail(invalid_device, "cuDeviceGet",
              formatted("invalid device ordinal: {} is not in 0 to {}", ordinal, count - 1));
     }
@@ -84,7 +84,8 @@ bool on_same_device(const Context& one, const Context& other) {
 }
 
 Session::Session(std::shared_ptr<Context> context)
-    : context_(std::move(context)), addresses_(context_->resources.device) {}
+    : context_(std::move(context)), calls_(driver_calls_for(context_->device())),
+      addresses_(context_->resources.device) {}
 
 Session& Session::of(const std::shared_ptr<Context>& context) {
     const auto& info = context->device().info();
@@ -148,8 +149,8 @@ void bind_sessions(py::module_& module) {
         .def_property_readonly("on_gpu", [](Session& self) { return self.context()->on_gpu(); })
         .def_property_readonly("in_stage", &Session::in_stage)
         .def_property_readonly("context_handle",
-                               [](Session& self) { return self.device().context_handle(); })
-        .def("count", [](Session& self) { return self.device().sibling_count(); })
+                               [](Session& self) { return self.calls().context_handle(); })
+        .def("count", [](Session& self) { return self.calls().sibling_count(); })
         .def("attribute", [](Session& self, int which) { return self.device().attribute(which); })
         .def("memory", &memory)
         .def("select", &select)
@@ -165,14 +166,14 @@ void bind_sessions(py::module_& module) {
              })
         .def("limit",
              [](Session& self, int which) {
-                 return self.attempt("cuCtxGetLimit", [&] { return self.device().limit(which); });
+                 return self.attempt("cuCtxGetLimit", [&] { return self.calls().limit(which); });
              })
         .def("set_limit",
              [](Session& self, int which, std::size_t value) {
-                 self.attempt("cuCtxSetLimit", [&] { self.device().set_limit(which, value); });
+                 self.attempt("cuCtxSetLimit", [&] { self.calls().set_limit(which, value); });
              })
         .def("set_profiling", [](Session& self, bool enabled) {
-            self.attempt("cuProfiler", [&] { self.device().set_profiling(enabled); });
+            self.attempt("cuProfiler", [&] { self.calls().set_profiling(enabled); });
         });
 
     constexpr auto unowned = py::return_value_policy::reference;

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "bindings/driver/address_book.hpp"
-#include "bindings/script_objects.hpp"
+#include "bindings/driver/driver_calls.hpp"
+#include "bindings/module/script_objects.hpp"
 #include "device/device_error.hpp"
 
 #include <array>
@@ -27,6 +28,7 @@ public:
     /// The pipeline's, if this thread is working for one on this device.
     [[nodiscard]] const std::shared_ptr<Context>& context() const;
     [[nodiscard]] Device& device() const { return context_->device(); }
+    [[nodiscard]] DriverCalls& calls() const { return *calls_; }
     [[nodiscard]] AddressBook& addresses() { return addresses_; }
 
     [[nodiscard]] bool in_stage() const;
@@ -61,6 +63,7 @@ private:
     [[noreturn]] void report(const DeviceError& error, std::string_view routine);
 
     std::shared_ptr<Context> context_;
+    std::unique_ptr<DriverCalls> calls_;
     AddressBook addresses_;
     /// The latest comes last.
     std::array<std::shared_ptr<const std::string>, 4> recent_launches_;

@@ -1,5 +1,5 @@
 #include "bindings/driver/session.hpp"
-#include "bindings/submission.hpp"
+#include "bindings/module/submission.hpp"
 
 namespace kernhost::python::driver {
 namespace {
@@ -23,8 +23,8 @@ struct DriverEvent {
 DriverStream make_stream(unsigned flags) {
     auto& session = Session::current();
     auto stream = session.attempt("cuStreamCreate", [&] {
-        auto& device = session.device();
-        return (flags & non_blocking) != 0 ? device.make_stream() : device.make_blocking_stream();
+        return (flags & non_blocking) != 0 ? session.device().make_stream()
+                                           : session.calls().make_blocking_stream();
     });
     return {{std::move(stream)}, &session};
 }

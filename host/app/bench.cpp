@@ -3,7 +3,7 @@
 #include "core/json_text.hpp"
 #include "core/text.hpp"
 #include "device/open_device.hpp"
-#include "pipeline/run_trace.hpp"
+#include "run/run_trace.hpp"
 
 #include <algorithm>
 
@@ -14,7 +14,7 @@ using Seconds = std::chrono::duration<double>;
 
 /// In the order of RunTrace::Step.
 constexpr std::array<std::string_view, 4> step_names = {"read", "submit", "wait", "write"};
-/// So that a pipeline with next to no work does not fill the memory with spans.
+/// This limit keeps a pipeline with next to no work from filling the memory with spans.
 constexpr std::size_t most_results = 100'000;
 
 class SourceListing final : public Sink {
@@ -41,7 +41,7 @@ std::string span_json(const RunTrace::Span& span) {
     frames.reserve(span.frames.size());
     stages.reserve(span.stages.size());
     for (const auto& [source, index] : span.frames) {
-        frames.push_back(formatted("[{},{}]", source, index));
+        frames.push_back(formatted("[{},{}]", number_of(source), index));
     }
     for (const auto& [name, time] : span.stages) {
         stages.push_back(

@@ -125,7 +125,8 @@ int dispatch(std::vector<std::string> words, std::optional<LogCollector>& log_co
 } // namespace
 
 int run_command_line(std::vector<std::string> arguments) {
-    std::optional<LogCollector> log_collector; // Out here, so that it gets the last error too.
+    // The collector lives outside the `try`, so that it also gets the last error.
+    std::optional<LogCollector> log_collector;
     try {
         const int status = dispatch(std::move(arguments), log_collector);
         if (log_collector && !log_collector->finish() && status == 0) return 1;

@@ -65,7 +65,7 @@ int check_pipeline(JobOptions options, std::string_view architecture) {
         try {
             open_source(source.uri, context.resources);
         } catch (const InputError& error) {
-            // Not an error: the pipeline may be meant for another machine, or for --source.
+            // This is no error, since the pipeline may be meant for another machine or --source.
             log::warning("{}: {}", source.origin, std::string_view(error.what()));
         }
     }

@@ -6,10 +6,10 @@
 #include "core/log.hpp"
 #include "core/own_runtime.hpp"
 #include "device/open_device.hpp"
-#include "media/live_source.hpp"
-#include "pipeline/application/application.hpp"
-#include "pipeline/locations.hpp"
-#include "pipeline/pipeline_file.hpp"
+#include "execution/application/application.hpp"
+#include "media/sources/cameras/live_source.hpp"
+#include "spec/locations.hpp"
+#include "spec/pipeline_file.hpp"
 
 #include <algorithm>
 #include <fstream>
@@ -34,7 +34,7 @@ std::shared_ptr<Context> open_context(const JobOptions& options, const JobSetup&
                                       HangDetector& hangs) {
     const auto settings = resolve_settings(options.host);
     python::start_interpreter(settings);
-    // Before the device, which an EarlyDevice may still be opening.
+    // The import comes first, since an EarlyDevice may still be opening the device meanwhile.
     python::import_package(setup.preloads_numpy);
     auto context = python::make_context(settings);
     if (setup.checked_architecture) {
@@ -43,7 +43,7 @@ std::shared_ptr<Context> open_context(const JobOptions& options, const JobSetup&
             context->libraries, cache_folder());
     }
     const auto usual = context->on_gpu() ? gpu_hang_seconds : cpu_hang_seconds;
-    // Whoever is debugging may be at a breakpoint.
+    // The debug mode has no timeout, since the user may be stopped at a breakpoint.
     hangs.set_timeout(
         HangDetector::Seconds(setup.hang_timeout.value_or(context->debug ? 0 : usual)));
     return context;
@@ -71,11 +71,12 @@ bool is_pushed(const SourceSpec& source) { return source.uri.empty(); }
 /// The running sources, each with the params that the file now gives it.
 std::vector<SourceSpec> with_params_of(std::vector<SourceSpec> running,
                                        const std::vector<SourceSpec>& in_file) {
-    for (std::size_t place = 0; place < running.size(); ++place) {
-        auto& source = running[place];
-        const bool has_stayed = place < in_file.size() && in_file[place].name == source.name;
-        const auto same = has_stayed ? in_file.begin() + static_cast<long>(place)
-                                     : std::ranges::find(in_file, source.name, &SourceSpec::name);
+    for (auto& source : running) {
+        // Several sources may have one name, so the one that the file lists in the same place wins.
+        auto same = std::ranges::find(in_file, source.id, &SourceSpec::id);
+        if (same == in_file.end() || same->name != source.name) {
+            same = std::ranges::find(in_file, source.name, &SourceSpec::name);
+        }
         if (same != in_file.end()) source.params = same->params;
     }
     return running;
@@ -152,7 +153,8 @@ Job::Job(JobOptions options, JobSetup setup, RunControl& control)
       context_(open_context(options_, setup, control.hangs)),
       versions_(VersionLoader(std::bind_front(&Job::load, this), context_->layout,
                               std::move(setup.saved), std::move(setup.piped), control.report),
-                setup.reload, control.hangs, control.report) {
+                setup.reload, control.hangs, control.report),
+      reloader_(versions_, std::move(setup.reload.blamed)) {
     for (const auto& [file, version] : versions_.running()->snapshot().files()) {
         check_outputs_spare(file, endpoints_.outputs);
     }
@@ -181,44 +183,43 @@ std::unique_ptr<Pipeline> Job::load(const std::shared_ptr<Snapshot>& snapshot,
                                       running);
 }
 
-void Job::restore_state(std::size_t source, SourceStart& start) {
+void Job::restore_state(const SourceSpec& source, SourceStart& start) {
     for (const auto& stage : versions_.running()->stage_files()) {
         const auto earlier = start.scripts.find(stage.name);
         if (earlier == start.scripts.end() || earlier->second == stage.hash) continue;
         std::erase_if(start.states, [&](const auto& state) { return state.stage == stage.name; });
     }
     if (start.states.empty()) return;
-    const auto& spec = endpoints_.sources[source];
     try {
-        versions_.running()->scripts().restore_state(source, std::exchange(start.states, {}));
+        versions_.running()->scripts().restore_state(source.id, std::exchange(start.states, {}));
     } catch (const Error& error) {
-        const bool live = is_live(spec.uri);
-        log::warning("{}: its saved state cannot be restored, so {}: {}", spec.name,
+        const bool live = is_live(source.uri);
+        log::warning("{}: its saved state cannot be restored, so {}: {}", source.name,
                      std::string_view(live ? "that starts empty" : "it is run from its start"),
                      std::string_view(error.what()));
         if (!live) start.after.reset();
     }
 }
 
-void Job::run(std::span<const std::unique_ptr<Sink>> sinks, std::vector<SourceStart> starts) {
+void Job::run(SinkList sinks, BySource<SourceStart> starts) {
     std::vector<std::unique_ptr<Feed>> feeds;
     std::vector<SourceSummary> summaries;
     for (const auto& source : endpoints_.sources) {
-        const auto number = feeds.size();
-        restore_state(number, starts.at(number));
-        feeds.push_back(std::make_unique<SourceFeed>(source, number, context_->resources,
-                                                     options_.feed, starts[number]));
+        auto& start = starts.at(source.id);
+        restore_state(source, start);
+        feeds.push_back(
+            std::make_unique<SourceFeed>(source, context_->resources, options_.feed, start));
         summaries.push_back(feeds.back()->summary());
     }
     for (const auto& sink : sinks) sink->start(summaries);
-    versions_.start();
+    reloader_.start();
     run_pipeline(versions_, feeds, sinks, control_);
 }
 
-std::vector<SourceStart> first_starts(const OutputClaim& claim, Earlier earlier) {
-    std::vector<SourceStart> starts;
-    for (const auto& results : claim.earlier_results()) {
-        auto& start = starts.emplace_back();
+BySource<SourceStart> first_starts(const OutputClaim& claim, Earlier earlier) {
+    BySource<SourceStart> starts;
+    for (const auto& [source, results] : claim.earlier_results()) {
+        auto& start = starts[source];
         start.overwrites = earlier == Earlier::overwrite;
         start.highest_track_id = results.highest_track_id;
         if (const auto& last = results.last_record) {
@@ -235,7 +236,7 @@ std::vector<std::unique_ptr<Sink>> all_sinks(const PipelineSpec& spec) {
     return std::move(sinks);
 }
 
-void require_no_losses(std::span<const std::unique_ptr<Sink>> sinks) {
+void require_no_losses(SinkList sinks) {
     for (const auto& sink : sinks) {
         for (const auto& [output, count] : sink->losses()) {
             if (count > 0) throw Error("{}: lost {}", output, counted(count, "frame"));

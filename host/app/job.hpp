@@ -1,17 +1,19 @@
 #pragma once
 
-#include "bindings/interpreter.hpp"
+#include "bindings/interpreter/interpreter.hpp"
 #include "outputs/output_claim.hpp"
 #include "outputs/targets.hpp"
-#include "pipeline/overrides.hpp"
-#include "pipeline/runner.hpp"
+#include "run/reload/reloader.hpp"
+#include "run/runner.hpp"
+#include "run/source_feed.hpp"
+#include "spec/overrides.hpp"
 
 namespace kernhost {
 
 struct HostOptions {
     /// Empty for KERNHOST_DEVICE, or else "auto".
     std::string device;
-    /// Before those in KERNHOST_SITE.
+    /// These are searched before those in KERNHOST_SITE.
     std::vector<std::string> sites;
 };
 
@@ -81,20 +83,20 @@ public:
 
     [[nodiscard]] Context& context() const { return *context_; }
     [[nodiscard]] Versions& versions() { return versions_; }
-    /// For later runs.
+    [[nodiscard]] Reloader& reloader() { return reloader_; }
+    /// It applies from the next call of `run`.
     void change_feed(const FeedOptions& feed) { options_.feed = feed; }
-    void request_reload() { versions_.request_reload(); }
 
     /// Opens the sources and runs them to their end, or until it is told to stop. `starts` has an
     /// entry for each source.
-    void run(std::span<const std::unique_ptr<Sink>> sinks, std::vector<SourceStart> starts);
+    void run(SinkList sinks, BySource<SourceStart> starts);
     /// See ScriptLoader::end_program.
     void end_program() { versions_.running()->scripts().end_program(); }
 
 private:
     std::unique_ptr<Pipeline> load(const std::shared_ptr<Snapshot>& snapshot,
                                    const Pipeline* running);
-    void restore_state(std::size_t source, SourceStart& start);
+    void restore_state(const SourceSpec& source, SourceStart& start);
 
     JobOptions options_;
     Endpoints endpoints_;
@@ -102,16 +104,17 @@ private:
     std::shared_ptr<Application> application_;
     std::shared_ptr<Context> context_;
     Versions versions_;
+    Reloader reloader_;
 };
 
 /// Where each source begins in a new run that has claimed its outputs.
-std::vector<SourceStart> first_starts(const OutputClaim& claim, Earlier earlier);
+BySource<SourceStart> first_starts(const OutputClaim& claim, Earlier earlier);
 
 /// For a process that writes both the records and the pictures.
 std::vector<std::unique_ptr<Sink>> all_sinks(const PipelineSpec& spec);
 
 /// For sinks that have finished. Throws Error if one of them lost frames.
-void require_no_losses(std::span<const std::unique_ptr<Sink>> sinks);
+void require_no_losses(SinkList sinks);
 
 /// The exit status for the exception being handled, and its message.
 std::pair<int, std::string> describe_current_exception();

@@ -2,140 +2,107 @@
 
 #include "core/error.hpp"
 
-#include <cstring>
+#include <nlohmann/json.hpp>
 
-// Both ends are the same program, so numbers travel as they lie in memory, and one function
-// lists each type's fields for writing and for reading.
+// Messages travel as CBOR. Each type lists the fields that the other process needs.
+
+namespace nlohmann {
+
+template <class Value> struct adl_serializer<std::optional<Value>> {
+    static void to_json(json& out, const std::optional<Value>& value) {
+        if (value) out = *value;
+    }
+    static void from_json(const json& in, std::optional<Value>& value) {
+        value = in.is_null() ? std::nullopt : std::optional(in.get<Value>());
+    }
+};
+
+template <class... Kinds> struct adl_serializer<std::variant<Kinds...>> {
+    static void to_json(json& out, const std::variant<Kinds...>& value) {
+        out.push_back(value.index());
+        std::visit([&](const auto& held) { out.push_back(held); }, value);
+    }
+    static void from_json(const json& in, std::variant<Kinds...>& value) {
+        std::size_t index = in.at(0);
+        ((index-- == 0 ? void(value = in.at(1).get<Kinds>()) : void()), ...);
+    }
+};
+
+/// As its bytes, which need not be UTF-8.
+template <> struct adl_serializer<std::filesystem::path> {
+    static void to_json(json& out, const std::filesystem::path& path) { out = path.native(); }
+    static void from_json(const json& in, std::filesystem::path& path) {
+        path = in.get<std::string>();
+    }
+};
+
+} // namespace nlohmann
 
 namespace kernhost {
+
+using Json = nlohmann::json;
+
+// NOLINTBEGIN(misc-use-internal-linkage): the library finds these by argument-dependent lookup.
+void to_json(Json& out, const Values& values) {
+    out = {values.dtype.kind, values.dtype.size, Json::binary(values.bytes)};
+}
+void from_json(const Json& in, Values& values) {
+    values = {{in.at(0).get<char>(), in.at(1).get<std::size_t>()}, in.at(2).get_binary()};
+}
+void to_json(Json& /*out*/, const Heartbeat& /*beat*/) {}
+void from_json(const Json& /*in*/, Heartbeat& /*beat*/) {}
+// NOLINTEND(misc-use-internal-linkage)
+
+#define FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
+
+FIELDS(SourceSpec, id, name, has_own_name, uri, origin)
+FIELDS(Endpoints, sources, outputs, pictures)
+FIELDS(SourcePlace, count, time, met_damage)
+FIELDS(Cursor, index, time, place, timestamp)
+FIELDS(SavedState, stage, bytes)
+FIELDS(SourceStart, after, states, scripts, first_index, highest_track_id, resumed, frames_sent,
+       overwrites)
+FIELDS(Blame, files, reason)
+FIELDS(Assignment, endpoints, piped, starts, history, blamed, fell_back, expects_numpy)
+FIELDS(Order, kind, source)
+
+FIELDS(Column, name, shape, values, lengths, names)
+FIELDS(Detections, class_ids, scores, boxes, labels, columns)
+FIELDS(Report, name, shape, values)
+FIELDS(FrameError, stage, message, action)
+FIELDS(Record, source, file, index, time, timestamp, dropped_before, follows_restart, width, height,
+       detections, meta_json, reports, skipped, fell_back, error)
+FIELDS(FrameResult, source, record, picture_file, place)
+FIELDS(Checkpoint, source, after, states)
+FIELDS(SourceSummary, id, name, frame_count, frame_rate, uri, live, resumed, frames_sent,
+       overwrites)
+FIELDS(Started, sources)
+FIELDS(Trying, files)
+FIELDS(StageFile, name, file, hash)
+FIELDS(Running, cause, device, version, files, stages)
+FIELDS(Refused, message, file, line, source_line)
+FIELDS(SourceHealth, connected, reconnections, problem)
+FIELDS(SourceFigures, health, dropped_frames)
+FIELDS(StageTime, device_seconds, host_seconds)
+FIELDS(Figures, sources, stage_times, stage_errors, lost_frames)
+FIELDS(Fault, message, hang, on_frames)
+FIELDS(PreviewPicture, source, jpeg)
+FIELDS(Ended, status, message, interrupted)
+
 namespace {
 
-void fields(auto& io, SourceSpec& it) { io(it.name, it.has_own_name, it.uri, it.origin); }
-void fields(auto& io, Endpoints& it) { io(it.sources, it.outputs, it.pictures); }
-void fields(auto& io, SourcePlace& it) { io(it.count, it.time, it.met_damage); }
-void fields(auto& io, Cursor& it) { io(it.index, it.time, it.place, it.timestamp); }
-void fields(auto& io, SavedState& it) { io(it.stage, it.bytes); }
-void fields(auto& io, Checkpoint& it) { io(it.source, it.after, it.states); }
-void fields(auto& io, SourceStart& it) {
-    io(it.after, it.states, it.scripts, it.first_index, it.highest_track_id, it.resumed,
-       it.frames_sent, it.overwrites);
-}
-void fields(auto& io, Blame& it) { io(it.files, it.reason); }
-void fields(auto& io, Assignment& it) {
-    io(it.endpoints, it.piped, it.starts, it.history, it.blamed, it.fell_back, it.expects_numpy);
-}
-void fields(auto& io, Order& it) { io(it.kind, it.source); }
-void fields(auto& io, FrameResult& it) {
-    io(it.source, it.index, it.time, it.picture_file, it.record, it.detection_count, it.place,
-       it.highest_track_id, it.fell_back, it.timestamp);
-}
-void fields(auto& io, SourceSummary& it) {
-    io(it.name, it.frame_count, it.frame_rate, it.uri, it.live, it.resumed, it.frames_sent,
-       it.overwrites);
-}
-void fields(auto& io, Started& it) { io(it.sources); }
-void fields(auto& io, Trying& it) { io(it.files); }
-void fields(auto& io, StageFile& it) { io(it.name, it.file, it.hash); }
-void fields(auto& io, Running& it) { io(it.cause, it.device, it.version, it.files, it.stages); }
-void fields(auto& io, Refused& it) { io(it.message, it.file, it.line, it.source_line); }
-void fields(auto& io, SourceHealth& it) { io(it.connected, it.reconnections, it.problem); }
-void fields(auto& io, StageTime& it) { io(it.device_seconds, it.host_seconds); }
-void fields(auto& io, Figures& it) {
-    io(it.health, it.dropped_frames, it.stage_times, it.stage_errors, it.lost_frames);
-}
-void fields(auto& io, Fault& it) { io(it.message, it.hang, it.on_frames); }
-void fields(auto& io, PreviewPicture& it) { io(it.source, it.jpeg); }
-void fields(auto& /*io*/, Heartbeat& /*it*/) {}
-void fields(auto& io, Ended& it) { io(it.status, it.message, it.interrupted); }
-
-class Writer {
-public:
-    void operator()(const auto&... values) { (put(values), ...); }
-
+std::string encoded(const Json& message) {
     std::string bytes;
+    Json::to_cbor(message, bytes);
+    return bytes;
+}
 
-private:
-    template <class Value> void put(const Value& value) {
-        if constexpr (std::is_scalar_v<Value>) {
-            bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
-        } else {
-            fields(*this, const_cast<Value&>(value));
-        }
+template <class Message> Message decoded(std::string_view bytes) {
+    try {
+        return Json::from_cbor(bytes).get<Message>();
+    } catch (const Json::exception&) {
+        throw Error("a message between the processes is damaged");
     }
-    void put(const std::string& text) {
-        put(text.size());
-        bytes += text;
-    }
-    void put(const fs::path& path) { put(path.native()); }
-    template <class Value> void put(const std::optional<Value>& value) {
-        put(value.has_value());
-        if (value) put(*value);
-    }
-    template <class Value> void put(const std::vector<Value>& values) {
-        put(values.size());
-        for (const auto& value : values) put(value);
-    }
-    template <class Value> void put(const std::map<std::string, Value>& values) {
-        put(values.size());
-        for (const auto& [key, value] : values) (*this)(key, value);
-    }
-    template <class... Kinds> void put(const std::variant<Kinds...>& value) {
-        put(value.index());
-        std::visit([this](const auto& held) { this->put(held); }, value);
-    }
-};
-
-class Reader {
-public:
-    explicit Reader(std::string_view bytes) : bytes_(bytes) {}
-
-    void operator()(auto&... values) { (get(values), ...); }
-
-    template <class Value> Value next() {
-        Value value{};
-        get(value);
-        return value;
-    }
-
-private:
-    std::string_view take(std::size_t count) {
-        if (count > bytes_.size()) throw Error("a message between the processes is damaged");
-        const auto taken = bytes_.substr(0, count);
-        bytes_.remove_prefix(count);
-        return taken;
-    }
-
-    template <class Value> void get(Value& value) {
-        if constexpr (std::is_scalar_v<Value>) {
-            const auto bytes = take(sizeof value);
-            std::memcpy(&value, bytes.data(), bytes.size());
-        } else {
-            fields(*this, value);
-        }
-    }
-    void get(std::string& text) { text = take(next<std::size_t>()); }
-    void get(fs::path& path) { path = next<std::string>(); }
-    template <class Value> void get(std::optional<Value>& value) {
-        if (next<bool>()) get(value.emplace());
-    }
-    template <class Value> void get(std::vector<Value>& values) {
-        for (auto left = next<std::size_t>(); left > 0; --left) get(values.emplace_back());
-    }
-    template <class Value> void get(std::map<std::string, Value>& values) {
-        for (auto left = next<std::size_t>(); left > 0; --left) get(values[next<std::string>()]);
-    }
-    template <class... Kinds> void get(std::variant<Kinds...>& value) {
-        auto index = next<std::size_t>();
-        ((index-- == 0 ? get(value.template emplace<Kinds>()) : void()), ...);
-    }
-
-    std::string_view bytes_;
-};
-
-std::string encoded(const auto& message) {
-    Writer writer;
-    writer(message);
-    return std::move(writer.bytes);
 }
 
 } // namespace
@@ -144,10 +111,8 @@ std::string encode(const ToWorker& message) { return encoded(message); }
 
 std::string encode(const ToSupervisor& message) { return encoded(message); }
 
-ToWorker decode_for_worker(std::string_view bytes) { return Reader(bytes).next<ToWorker>(); }
+ToWorker decode_for_worker(std::string_view bytes) { return decoded<ToWorker>(bytes); }
 
-ToSupervisor decode_for_supervisor(std::string_view bytes) {
-    return Reader(bytes).next<ToSupervisor>();
-}
+ToSupervisor decode_for_supervisor(std::string_view bytes) { return decoded<ToSupervisor>(bytes); }
 
 } // namespace kernhost

@@ -11,8 +11,7 @@ struct Assignment {
     Endpoints endpoints;
     /// By path: see JobPlan::piped.
     std::map<std::string, std::string> piped;
-    /// By source.
-    std::vector<SourceStart> starts;
+    BySource<SourceStart> starts;
     /// See ReloadOptions for these three.
     std::vector<Manifest> history;
     std::vector<Blame> blamed;
@@ -24,8 +23,9 @@ struct Order {
     enum class Kind : std::uint8_t { stop, reload, look, hold_files, release_files };
 
     Kind kind = Kind::stop;
-    /// For a look: see Attention.
-    std::optional<std::size_t> source;
+    /// With `look`, which says that somebody has the live page open: the source whose picture they
+    /// want, if any.
+    std::optional<SourceId> source;
 };
 
 using ToWorker = std::variant<Assignment, Order>;
@@ -36,7 +36,7 @@ struct Started {
 };
 
 struct PreviewPicture {
-    std::size_t source = 0;
+    SourceId source{};
     std::string jpeg;
 };
 
@@ -46,7 +46,7 @@ struct Heartbeat {};
 struct Ended {
     int status = 0;
     std::string message;
-    /// By a SIGTERM of its own, before the sources' end.
+    /// The worker itself got SIGTERM, and so stopped before its sources had ended.
     bool interrupted = false;
 };
 

@@ -1,10 +1,10 @@
 #include "app/model_plans.hpp"
 
+#include "execution/batch_rules.hpp"
 #include "inference/graph/graph.hpp"
 #include "inference/graph/onnx_file.hpp"
 #include "inference/refusal.hpp"
-#include "pipeline/batch_rules.hpp"
-#include "pipeline/snapshot.hpp"
+#include "spec/snapshot.hpp"
 
 #include <algorithm>
 

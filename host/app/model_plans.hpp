@@ -1,7 +1,7 @@
 #pragma once
 
 #include "inference/engine/precompile.hpp"
-#include "pipeline/spec.hpp"
+#include "spec/spec.hpp"
 
 // A pipeline's models, planned and compiled for a GPU that need not be present.
 

@@ -99,16 +99,6 @@ struct MemoryAmounts {
     std::size_t total = 0;
 };
 
-struct LinkInput {
-    /// In the order of CUjitInputType.
-    enum class Kind : std::uint8_t { cubin, ptx, fatbin, object, library };
-
-    Kind kind = Kind::cubin;
-    std::string code;
-    /// For messages.
-    std::string name;
-};
-
 struct DeviceInfo {
     DeviceKind kind = DeviceKind::cpu;
     int ordinal = 0;
@@ -140,28 +130,15 @@ public:
     /// Prepares the calling thread for another library that is about to call CUDA itself.
     virtual void bind_thread() = 0;
 
-    /// How many devices of this kind the machine has.
-    [[nodiscard]] virtual int sibling_count() const = 0;
-    /// The CUcontext, for other libraries. 0 on the cpu device.
-    [[nodiscard]] virtual std::uintptr_t context_handle() const = 0;
     /// `attribute` is a CUdevice_attribute. Empty if the driver does not know it.
     [[nodiscard]] virtual std::optional<int> attribute(int attribute) const = 0;
     [[nodiscard]] virtual MemoryAmounts memory_amounts() const = 0;
-    /// `limit` is a CUlimit.
-    [[nodiscard]] virtual std::size_t limit(int limit) const = 0;
-    virtual void set_limit(int limit, std::size_t value) = 0;
-    /// Starts or stops a profiler that was told to wait for this.
-    virtual void set_profiling(bool enabled) = 0;
 
     /// Pins host memory while the result lives. That points to where kernels find the memory.
     virtual std::shared_ptr<void> pin(void* memory, std::size_t bytes) = 0;
     /// False for an address that is known not to be the device's.
     [[nodiscard]] virtual bool reaches(DevicePtr address) const = 0;
-    /// A stream that takes turns with the legacy default stream.
-    virtual std::shared_ptr<Stream> make_blocking_stream() = 0;
     virtual std::unique_ptr<Event> make_timed_event() = 0;
-    /// Joins relocatable code into an image for `load_module`.
-    virtual std::string link(std::span<const LinkInput> inputs) = 0;
 };
 
 } // namespace kernhost

@@ -4,7 +4,7 @@
 #include "core/log.hpp"
 #include "inference/engine/model.hpp"
 #include "inference/fallback.hpp"
-#include "inference/onnx/model.hpp"
+#include "inference/onnxruntime/model.hpp"
 #include "inference/refusal.hpp"
 #include "inference/runtime_choice.hpp"
 #include "inference/tensorrt/models.hpp"

@@ -3,6 +3,7 @@
 #include "core/files.hpp"
 #include "device/array.hpp"
 #include "device/work_queue.hpp"
+#include "inference/precision.hpp"
 
 #include <map>
 
@@ -28,10 +29,6 @@ struct ModelInfo {
     /// a first size of 1.
     bool stacks_frames = false;
 };
-
-/// How a GPU does float32 arithmetic. `automatic` is halves under the built-in engine, and tf32
-/// under ONNX Runtime and TensorRT. Of those two, only TensorRT before release 11 can use fp16.
-enum class Precision : std::uint8_t { automatic, fp32, tf32, fp16 };
 
 struct LayerTime {
     std::string name;

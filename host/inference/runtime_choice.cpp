@@ -2,7 +2,7 @@
 
 #include "core/error.hpp"
 #include "device/jetson.hpp"
-#include "inference/onnx/runtime.hpp"
+#include "inference/onnxruntime/runtime.hpp"
 #include "inference/tensorrt/library.hpp"
 
 namespace kernhost {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
+#include <ranges>
 #include <thread>
 
 namespace kernhost {
@@ -25,7 +26,7 @@ public:
         : sink(std::move(output)), name(std::move(output_name)) {}
 
     void open(std::span<const SourceSummary> sources) {
-        for (const auto& source : sources) sources_.push_back({.live = source.live});
+        for (const auto& source : sources) sources_[source.id].live = source.live;
         in_use = true;
     }
 
@@ -40,7 +41,7 @@ public:
         });
         if (failure_) std::rethrow_exception(failure_);
         source.limit = limit;
-        if (!source.next_to_write) source.next_to_write = result.index;
+        if (!source.next_to_write) source.next_to_write = result.record.index;
         const bool full = source.live && source.waiting >= limit;
         if (full) {
             frames_.erase(std::ranges::find(frames_, result.source, &FrameResult::source));
@@ -93,13 +94,14 @@ public:
 
     bool is_behind() {
         const std::scoped_lock lock(mutex_);
-        return !failure_ && std::ranges::any_of(sources_, [](const Source& source) {
-            return !source.live && source.waiting >= source.limit;
-        });
+        return !failure_ &&
+               std::ranges::any_of(sources_ | std::views::values, [](const Source& source) {
+                   return !source.live && source.waiting >= source.limit;
+               });
     }
 
     /// Empty until the source has had a frame.
-    std::optional<std::int64_t> next_to_write(std::size_t source) {
+    std::optional<std::int64_t> next_to_write(SourceId source) {
         const std::scoped_lock lock(mutex_);
         return sources_.at(source).next_to_write;
     }
@@ -123,12 +125,12 @@ private:
     };
 
     [[nodiscard]] bool is_live(const FrameResult& result) const {
-        return sources_[result.source].live;
+        return sources_.at(result.source).live;
     }
 
     [[nodiscard]] std::size_t limit_for(const FrameResult& result) const {
-        const auto bytes = sizeof result + result.record.size() +
-                           (result.picture ? result.picture->layout.bytes() : 0);
+        const auto bytes =
+            result.record.bytes() + (result.picture ? result.picture->layout.bytes() : 0);
         return std::clamp<std::size_t>(max_bytes / sources_.size() / bytes, 2,
                                        sink->wants_pictures() ? max_pictures : max_records);
     }
@@ -141,7 +143,7 @@ private:
         if (frames_.empty()) return std::nullopt;
         std::optional result(std::move(frames_.front()));
         frames_.pop_front();
-        --sources_[result->source].waiting;
+        --sources_.at(result->source).waiting;
         writing_ = true;
         changed_.notify_all();
         return result;
@@ -151,7 +153,7 @@ private:
         try {
             sink->write(result);
             const std::scoped_lock lock(mutex_);
-            sources_[result.source].next_to_write = result.index + 1;
+            sources_.at(result.source).next_to_write = result.record.index + 1;
         } catch (const ReaderGone&) {
             throw;
         } catch (const Error& error) {
@@ -177,7 +179,7 @@ private:
 
     std::mutex mutex_;
     std::condition_variable changed_;
-    std::vector<Source> sources_;
+    BySource<Source> sources_;
     std::deque<FrameResult> frames_;
     std::uint64_t taken_ = 0;
     bool writing_ = false;
@@ -230,7 +232,7 @@ public:
         return backlog_->in_use && backlog_->is_behind();
     }
 
-    [[nodiscard]] std::optional<std::int64_t> frames_kept(std::size_t source) const override {
+    [[nodiscard]] std::optional<std::int64_t> frames_kept(SourceId source) const override {
         // In this order, since the sink may take another frame in between.
         const auto given = backlog_->in_use ? backlog_->next_to_write(source) : std::nullopt;
         const auto kept = backlog_->sink->frames_kept(source);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/error.hpp"
-#include "pipeline/sink.hpp"
+#include "results/sink.hpp"
 
 #include <chrono>
 

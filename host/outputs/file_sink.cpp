@@ -1,6 +1,6 @@
 #include "outputs/file_sink.hpp"
 
-#include "media/output_files.hpp"
+#include "outputs/output_files.hpp"
 
 namespace kernhost {
 

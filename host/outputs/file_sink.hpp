@@ -20,7 +20,7 @@ public:
     [[nodiscard]] virtual std::vector<Place>
     places(std::span<const SourceSummary> sources) const = 0;
     /// What this output alone holds, by source. Throws InputError where `start` would refuse.
-    [[nodiscard]] virtual std::vector<EarlierResults>
+    [[nodiscard]] virtual BySource<EarlierResults>
     earlier_results(std::span<const SourceSummary> sources) const = 0;
 };
 

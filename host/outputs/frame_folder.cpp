@@ -4,6 +4,7 @@
 #include "outputs/source_names.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace kernhost {
 namespace {
@@ -40,12 +41,12 @@ FrameFolder::FrameFolder(fs::path folder, std::span<const SourceSummary> sources
       names_(sources, std::move(style),
              listing_.empty() ? std::vector<std::string>()
                               : take_inputs(listing_, folder_, input_files(sources))) {
-    for (const auto& source : sources) intents_.push_back(Intent::of(source));
+    for (const auto& source : sources) intents_[source.id] = Intent::of(source);
 }
 
 Place FrameFolder::place() const {
     Place place{.folder = resolved_path(folder_)};
-    for (std::size_t source = 0; source < intents_.size(); ++source) {
+    for (const auto& [source, intent] : intents_) {
         auto names = names_.of_pictures(source);
         if (names.empty()) names = {names_.series(source).pattern()};
         std::ranges::move(names, std::back_inserter(place.names));
@@ -53,23 +54,22 @@ Place FrameFolder::place() const {
     return place;
 }
 
-std::vector<EarlierResults> FrameFolder::earlier_results(const FileMarks& marks) const {
-    std::vector<EarlierResults> results;
-    for (const auto& found : found_by_source()) {
-        const auto source = results.size();
-        const auto& intent = intents_[source];
+BySource<EarlierResults> FrameFolder::earlier_results(const FileMarks& marks) const {
+    BySource<EarlierResults> results;
+    for (const auto& [source, found] : found_by_source()) {
+        const auto& intent = intents_.at(source);
         const auto last = sort(found, intent, marks).last_kept;
-        auto& held = results.emplace_back();
+        auto& held = results[source];
         if (intent.live && last) held.last_record = {.index = *last};
         if (!intent.live && intent.resumed) held.frames_kept = frames_held(source, marks);
     }
     return results;
 }
 
-std::vector<std::int64_t> FrameFolder::next_frames() const {
-    std::vector<std::int64_t> numbers;
-    for (const auto& found : found_by_source()) {
-        numbers.push_back(found.empty() ? 0 : found.front().first + 1);
+BySource<std::int64_t> FrameFolder::next_frames() const {
+    BySource<std::int64_t> numbers;
+    for (const auto& [source, found] : found_by_source()) {
+        numbers[source] = found.empty() ? 0 : found.front().first + 1;
     }
     return numbers;
 }
@@ -77,11 +77,10 @@ std::vector<std::int64_t> FrameFolder::next_frames() const {
 void FrameFolder::start(const FileMarks& marks) {
     make_output_folder(folder_);
     std::vector<fs::path> replaced;
-    for (auto intent = intents_.begin(); const auto& found : found_by_source()) {
-        if (!intent->resumed) {
-            std::ranges::move(sort(found, *intent, marks).replaced, std::back_inserter(replaced));
+    for (const auto& [source, found] : found_by_source()) {
+        if (const auto& intent = intents_.at(source); !intent.resumed) {
+            std::ranges::move(sort(found, intent, marks).replaced, std::back_inserter(replaced));
         }
-        ++intent;
     }
     // Now, and not as each frame comes, so that what a run leaves is all its own.
     for (const auto& file : replaced) {
@@ -90,7 +89,7 @@ void FrameFolder::start(const FileMarks& marks) {
     }
     // An earlier run may have had more pictures of one name, or looped.
     for (const auto& name : std::exchange(listing_, {})) {
-        if (std::ranges::any_of(intents_, &Intent::resumed)) break;
+        if (std::ranges::any_of(intents_ | std::views::values, &Intent::resumed)) break;
         if (!names_.repeats_a_picture(name)) continue;
         const auto mark = marks.read(folder_ / name);
         if (mark.holding == Holding::file_results && mark.is_repeat) remove_result(folder_ / name);
@@ -111,20 +110,21 @@ std::optional<FrameFolder::File> FrameFolder::file_for(const FrameResult& result
     return file;
 }
 
-std::vector<FrameFolder::Found> FrameFolder::found_by_source() const {
-    std::vector<Found> found(intents_.size());
+BySource<FrameFolder::Found> FrameFolder::found_by_source() const {
+    BySource<Found> found;
+    for (const auto& [source, intent] : intents_) found.try_emplace(source);
     if (listing_.empty()) return found;
     auto others = listing_;
-    for (std::size_t source = 0; source < found.size(); ++source) {
+    for (auto& [source, files] : found) {
         for (auto& name : names_.of_pictures(source)) {
-            if (others.erase(name) > 0) found[source].emplace_back(0, std::move(name));
+            if (others.erase(name) > 0) files.emplace_back(0, std::move(name));
         }
     }
     for (const auto& name : others) {
         const auto frame = names_.frame_named(name);
         if (frame) found[frame->source].emplace_back(frame->index, name);
     }
-    for (auto& files : found) std::ranges::sort(files, std::greater());
+    for (auto& [source, files] : found) std::ranges::sort(files, std::greater());
     return found;
 }
 
@@ -145,7 +145,7 @@ FrameFolder::Earlier FrameFolder::sort(const Found& found, const Intent& intent,
     return earlier;
 }
 
-std::int64_t FrameFolder::frames_held(std::size_t source, const FileMarks& marks) const {
+std::int64_t FrameFolder::frames_held(SourceId source, const FileMarks& marks) const {
     const auto is_held = [&](const std::string& name) {
         const auto file = folder_ / name;
         // A power cut can leave a file empty.

@@ -17,9 +17,9 @@ public:
 
     [[nodiscard]] Place place() const;
     /// Throws InputError if the run must not have one of its names.
-    [[nodiscard]] std::vector<EarlierResults> earlier_results(const FileMarks& marks) const;
-    /// By source: the number after the highest that its frames' files have. Call it before `start`.
-    [[nodiscard]] std::vector<std::int64_t> next_frames() const;
+    [[nodiscard]] BySource<EarlierResults> earlier_results(const FileMarks& marks) const;
+    /// The number after the highest that each source's files have. Call it before `start`.
+    [[nodiscard]] BySource<std::int64_t> next_frames() const;
 
     /// Makes the folder, and removes the earlier results that this run replaces. Throws InputError.
     void start(const FileMarks& marks);
@@ -40,13 +40,13 @@ private:
         std::optional<std::int64_t> last_kept;
     };
 
-    [[nodiscard]] std::vector<Found> found_by_source() const;
+    [[nodiscard]] BySource<Found> found_by_source() const;
     [[nodiscard]] Earlier sort(const Found& found, const Intent& intent,
                                const FileMarks& marks) const;
-    [[nodiscard]] std::int64_t frames_held(std::size_t source, const FileMarks& marks) const;
+    [[nodiscard]] std::int64_t frames_held(SourceId source, const FileMarks& marks) const;
 
     fs::path folder_;
-    std::vector<Intent> intents_;
+    BySource<Intent> intents_;
     /// What the folder held at first, less the run's inputs.
     std::set<std::string> listing_;
     FrameNames names_;

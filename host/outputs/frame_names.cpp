@@ -1,7 +1,7 @@
 #include "outputs/frame_names.hpp"
 
 #include "core/text.hpp"
-#include "media/source_files.hpp"
+#include "media/sources/source_files.hpp"
 #include "outputs/source_names.hpp"
 
 #include <algorithm>
@@ -12,17 +12,17 @@ namespace kernhost {
 FrameNames::FrameNames(std::span<const SourceSummary> sources, Style style,
                        std::span<const std::string> reserved)
     : style_(std::move(style)), series_ending_(style_.ending({})) {
-    for (auto& short_name : short_names(sources)) {
-        const auto& summary = sources[sources_.size()];
-        auto& source = sources_.emplace_back(std::move(short_name));
+    auto names = short_names(sources);
+    for (const auto& summary : sources) {
+        auto& source = sources_[summary.id] = {std::move(names[summary.id])};
         // A camera's URL may end in ".jpg" too.
         for (const auto& file :
              summary.live ? std::vector<fs::path>() : source_files(summary.uri)) {
             if (has_picture_extension(file)) add_picture(source, file);
         }
-        if (source.pictures.empty()) series_[source.short_name] = sources_.size() - 1;
+        if (source.pictures.empty()) series_[source.short_name] = summary.id;
     }
-    for (const auto& source : sources_) {
+    for (const auto& [id, source] : sources_) {
         for (const auto& [stem, ending, rank] : source.pictures) {
             if (rank > 0) continue;
             keep_others_from(stem, ending);
@@ -43,7 +43,7 @@ FrameNames::FrameNames(std::span<const SourceSummary> sources, Style style,
 }
 
 std::string FrameNames::of(const FrameResult& result) {
-    if (result.picture_file.empty()) return of_frame(result.source, result.index);
+    if (result.picture_file.empty()) return of_frame(result.source, result.record.index);
     auto& source = sources_.at(result.source);
     // One with no ending was known for a picture only when it was read.
     if (!source.by_path.contains(result.picture_file)) add_picture(source, result.picture_file);
@@ -51,19 +51,19 @@ std::string FrameNames::of(const FrameResult& result) {
                    pass_of(result, source));
 }
 
-std::vector<std::string> FrameNames::of_pictures(std::size_t source) const {
+std::vector<std::string> FrameNames::of_pictures(SourceId source) const {
     std::vector<std::string> names;
     for (const auto& picture : sources_.at(source).pictures) names.push_back(name_of(picture, 0));
     return names;
 }
 
-std::string FrameNames::of_frame(std::size_t source, std::int64_t index) const {
+std::string FrameNames::of_frame(SourceId source, std::int64_t index) const {
     const auto stem = NumberedNames(sources_.at(source).short_name, "").name(index);
     const auto members = family_of(stem, series_ending_).members;
     return name_of({stem, series_ending_, members == 0 ? 0 : members - 1}, 0);
 }
 
-NumberedNames FrameNames::series(std::size_t source) const {
+NumberedNames FrameNames::series(SourceId source) const {
     return {sources_.at(source).short_name, series_ending_};
 }
 
@@ -122,7 +122,7 @@ std::string FrameNames::name_of(const Picture& picture, std::uint64_t pass) cons
 
 /// How often the source has looped.
 std::uint64_t FrameNames::pass_of(const FrameResult& result, Source& source) {
-    const auto before = result.index + 1 - result.place.count;
+    const auto before = result.record.index + 1 - result.place.count;
     if (before <= 0 || result.place.count == 0) return 0;
     if (source.length == 0) {
         // It is below the number of pictures if some cannot be read.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "outputs/numbered_names.hpp"
-#include "pipeline/sink.hpp"
+#include "results/sink.hpp"
 
 #include <functional>
 #include <unordered_map>
@@ -28,13 +28,13 @@ public:
     std::string of(const FrameResult& result);
 
     /// The names of a source's pictures on its first time through; none for a video or a camera.
-    [[nodiscard]] std::vector<std::string> of_pictures(std::size_t source) const;
+    [[nodiscard]] std::vector<std::string> of_pictures(SourceId source) const;
     /// The name of a video's or a camera's frame.
-    [[nodiscard]] std::string of_frame(std::size_t source, std::int64_t index) const;
-    [[nodiscard]] NumberedNames series(std::size_t source) const;
+    [[nodiscard]] std::string of_frame(SourceId source, std::int64_t index) const;
+    [[nodiscard]] NumberedNames series(SourceId source) const;
 
     struct Frame {
-        std::size_t source = 0;
+        SourceId source{};
         std::int64_t index = 0;
     };
     /// The video's or camera's frame that has this name, with or without a "-2".
@@ -72,9 +72,9 @@ private:
 
     Style style_;
     std::string series_ending_;
-    std::vector<Source> sources_;
+    BySource<Source> sources_;
     /// The sources that are not pictures, by short name.
-    std::unordered_map<std::string, std::size_t> series_;
+    std::unordered_map<std::string, SourceId> series_;
     std::unordered_map<std::string, Family> families_;
 };
 

@@ -1,8 +1,10 @@
 #include "outputs/json_lines_sink.hpp"
 
+#include "core/writing_mark.hpp"
 #include "outputs/decoupled_sink.hpp"
 #include "outputs/earlier/record_files.hpp"
 #include "outputs/earlier/seal.hpp"
+#include "results/record_json.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -38,20 +40,20 @@ public:
         return {place_of(target_)};
     }
 
-    [[nodiscard]] std::vector<EarlierResults>
+    [[nodiscard]] BySource<EarlierResults>
     earlier_results(std::span<const SourceSummary> sources) const override {
         if (is_stream(target_)) return {};
         const auto kept = earlier_files(find_segments(), sources).kept;
         auto results = KeptRecords(kept, sources).by_source;
         if (may_have_deleted_records(kept)) return results;
-        for (auto& each : results) each.frames_kept = each.frames_kept.value_or(0);
+        for (auto& [source, each] : results) each.frames_kept = each.frames_kept.value_or(0);
         return results;
     }
 
     void start(std::span<const SourceSummary> sources) override {
         live_ = Intent::of(sources).live;
         for (const auto& source : sources) {
-            first_wanted_.push_back(is_resumed_file(source) ? source.frames_sent : 0);
+            first_wanted_[source.id] = is_resumed_file(source) ? source.frames_sent : 0;
         }
         if (is_stream(target_)) {
             open_stream();
@@ -78,13 +80,13 @@ public:
 
     // Unbuffered, so that whoever follows the file sees whole lines, and a kill loses none.
     void write(const FrameResult& result) override {
-        if (result.index < first_wanted_.at(result.source)) return;
-        const auto line = result.record + '\n';
+        if (result.record.index < first_wanted_.at(result.source)) return;
+        const auto line = record_json(result.record) + '\n';
         if (segments_ && size_ > 0 && rotation_.is_due(size_ + line.size(), span_at(result))) {
             finish();
         }
         if (!file_) open_next();
-        first_times_.try_emplace(result.source, result.time);
+        first_times_.try_emplace(result.source, result.record.time);
         try {
             write_all(file_.get(), line, name());
         } catch (const Error& error) {
@@ -130,10 +132,10 @@ private:
     /// Cuts off what is not kept, and stands where the earlier run stood after its last record.
     void resume(std::span<const fs::path> files, std::span<const SourceSummary> sources) {
         const KeptRecords kept(files, sources);
-        for (std::size_t source = 0; source < sources.size(); ++source) {
-            if (!is_resumed_file(sources[source])) continue;
-            first_wanted_[source] = kept.by_source[source].frames_kept.value_or(
-                may_have_deleted_records(files) ? sources[source].frames_sent : 0);
+        for (const auto& source : sources) {
+            if (!is_resumed_file(source)) continue;
+            first_wanted_[source.id] = kept.by_source.at(source.id).frames_kept.value_or(
+                may_have_deleted_records(files) ? source.frames_sent : 0);
         }
         if (segments_) segments_->remove(files.subspan(kept.file_count));
         if (files.empty() || (segments_ && kept.file_count == 0)) return;
@@ -177,7 +179,7 @@ private:
     /// How far its source has moved on within this file. A source can also start again.
     [[nodiscard]] double span_at(const FrameResult& result) const {
         const auto first = first_times_.find(result.source);
-        return first == first_times_.end() ? 0 : std::abs(result.time - first->second);
+        return first == first_times_.end() ? 0 : std::abs(result.record.time - first->second);
     }
 
     fs::path target_;
@@ -187,12 +189,12 @@ private:
     bool live_ = false;
     /// It keeps its broken seal, so that the edit stays protected.
     bool was_edited_ = false;
-    /// By source: the output has the frames before this one.
-    std::vector<std::int64_t> first_wanted_;
+    /// The output has the frames before this one.
+    BySource<std::int64_t> first_wanted_;
     std::optional<Segments> segments_;
     FileDescriptor file_;
     std::uint64_t size_ = 0;
-    std::map<std::size_t, double> first_times_;
+    BySource<double> first_times_;
 };
 
 } // namespace

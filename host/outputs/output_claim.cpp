@@ -1,7 +1,7 @@
 #include "outputs/output_claim.hpp"
 
 #include "core/error.hpp"
-#include "media/live_source.hpp"
+#include "media/sources/cameras/live_source.hpp"
 #include "outputs/earlier/place_locks.hpp"
 #include "outputs/targets.hpp"
 
@@ -19,7 +19,8 @@ std::vector<SourceSummary> summaries_of(const PipelineSpec& spec, Earlier earlie
     std::vector<SourceSummary> summaries;
     summaries.reserve(spec.sources.size());
     for (const auto& source : spec.sources) {
-        summaries.push_back({.name = source.name,
+        summaries.push_back({.id = source.id,
+                             .name = source.name,
                              .uri = source.uri,
                              .live = is_live(source.uri),
                              .resumed = earlier == Earlier::resume,
@@ -80,8 +81,7 @@ struct OutputClaim::Locks : PlaceLocks {
     using PlaceLocks::PlaceLocks;
 };
 
-OutputClaim::OutputClaim(const PipelineSpec& spec, Earlier earlier)
-    : results_(spec.sources.size()) {
+OutputClaim::OutputClaim(const PipelineSpec& spec, Earlier earlier) {
     const auto sources = summaries_of(spec, earlier);
     const auto sinks = make_file_sinks(spec);
     std::vector<Place> places;
@@ -91,16 +91,14 @@ OutputClaim::OutputClaim(const PipelineSpec& spec, Earlier earlier)
     check_apart(places, spec);
     locks_ = std::make_unique<Locks>(places);
     for (const auto& sink : sinks) {
-        const auto held = sink->earlier_results(sources);
-        for (std::size_t source = 0; source < held.size(); ++source) {
-            merge(results_[source], held[source]);
-        }
+        for (const auto& [source, held] : sink->earlier_results(sources))
+            merge(results_[source], held);
     }
     const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
-    for (std::size_t source = 0; source < sources.size(); ++source) {
-        auto& [frames_kept, last_record, highest_track_id] = results_[source];
-        if (sources[source].live || earlier != Earlier::resume) frames_kept.reset();
-        if (!sources[source].live) last_record.reset();
+    for (const auto& source : sources) {
+        auto& [frames_kept, last_record, highest_track_id] = results_[source.id];
+        if (source.live || earlier != Earlier::resume) frames_kept.reset();
+        if (!source.live) last_record.reset();
         // Where only the frames' numbers are known, their time starts again.
         if (last_record && last_record->timestamp == 0) last_record->timestamp = now.count();
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "pipeline/sink.hpp"
-#include "pipeline/spec.hpp"
+#include "results/sink.hpp"
+#include "spec/spec.hpp"
 
 namespace kernhost {
 
@@ -35,14 +35,14 @@ public:
     OutputClaim(const PipelineSpec& spec, Earlier earlier);
     ~OutputClaim();
 
-    /// By source.
-    [[nodiscard]] const std::vector<EarlierResults>& earlier_results() const { return results_; }
+    /// It has an entry for every source.
+    [[nodiscard]] const BySource<EarlierResults>& earlier_results() const { return results_; }
 
 private:
     struct Locks;
 
     std::unique_ptr<Locks> locks_;
-    std::vector<EarlierResults> results_;
+    BySource<EarlierResults> results_;
 };
 
 } // namespace kernhost

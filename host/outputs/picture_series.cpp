@@ -1,8 +1,8 @@
 #include "outputs/picture_series.hpp"
 
 #include "core/text.hpp"
-#include "media/picture_encoder.hpp"
-#include "media/source_files.hpp"
+#include "media/encode/picture_encoder.hpp"
+#include "media/sources/source_files.hpp"
 #include "outputs/earlier/picture_marks.hpp"
 #include "outputs/numbered_names.hpp"
 #include "outputs/source_names.hpp"
@@ -36,12 +36,11 @@ public:
         return {place_of(target_), {.folder = folder, .names = {names_.pattern()}}};
     }
 
-    [[nodiscard]] std::vector<EarlierResults>
+    [[nodiscard]] BySource<EarlierResults>
     earlier_results(std::span<const SourceSummary> sources) const override {
         const auto earlier = look(sources, input_files(sources));
-        std::vector<EarlierResults> results;
-        results.reserve(sources.size());
-        for (const auto held : earlier.frames_held) results.push_back({.frames_kept = held});
+        BySource<EarlierResults> results;
+        for (const auto& [source, held] : earlier.frames_held) results[source].frames_kept = held;
         return results;
     }
 
@@ -52,16 +51,15 @@ public:
         auto earlier = look(sources, inputs_);
         for (const auto& file : earlier.replaced) remove_result(file);
         first_wanted_ = std::move(earlier.frames_held);
-        for (std::size_t source = 0; source < sources.size(); ++source) {
-            if (!sources[source].live) continue;
-            lost_ +=
-                frames_lost_with_worker(sources[source], std::exchange(first_wanted_[source], 0));
+        for (const auto& source : sources) {
+            if (!source.live) continue;
+            lost_ += frames_lost_with_worker(source, std::exchange(first_wanted_[source.id], 0));
         }
         number_ = earlier.next_number;
     }
 
     void write(const FrameResult& result) override {
-        if (!result.picture || result.index < first_wanted_.at(result.source)) return;
+        if (!result.picture || result.record.index < first_wanted_.at(result.source)) return;
         while (inputs_.contains(path_of(number_)) ||
                goes_on_from(path_of(number_), marks_.read(path_of(number_)).holding, intent_)) {
             ++number_;
@@ -71,7 +69,7 @@ public:
         marks_.write(path_of(number_), encoder_.encode(*result.picture, kind),
                      {.holding = intent_.live ? Holding::live_results : Holding::file_results,
                       .source = result.source,
-                      .index = result.index});
+                      .index = result.record.index});
         ++number_;
     }
 
@@ -85,8 +83,8 @@ private:
     struct Earlier {
         std::vector<fs::path> replaced;
         std::uint64_t next_number = 0;
-        /// By source; 0 for one that is not resumed.
-        std::vector<std::int64_t> frames_held;
+        /// It is 0 for a source that is not resumed.
+        BySource<std::int64_t> frames_held;
     };
 
     [[nodiscard]] fs::path path_of(std::uint64_t number) const {
@@ -107,11 +105,12 @@ private:
         inputs.check_replaceable(target_);
         const auto intent = Intent::of(sources);
         const auto count = picture_count(sources).value_or(UINT64_MAX);
-        std::set<std::size_t> sought;
-        for (std::size_t source = 0; source < sources.size(); ++source) {
-            if (sources[source].resumed) sought.insert(source);
+        Earlier earlier;
+        std::set<SourceId> sought;
+        for (const auto& source : sources) {
+            earlier.frames_held[source.id] = 0;
+            if (source.resumed) sought.insert(source.id);
         }
-        Earlier earlier{.frames_held = std::vector<std::int64_t>(sources.size())};
         for (const auto number : numbers_there()) {
             const auto file = path_of(number);
             if (inputs.contains(file)) continue;
@@ -132,7 +131,7 @@ private:
     NumberedNames names_;
     Intent intent_;
     InputFiles inputs_;
-    std::vector<std::int64_t> first_wanted_;
+    BySource<std::int64_t> first_wanted_;
     std::uint64_t number_ = 0;
     std::atomic<std::uint64_t> lost_ = 0;
     PictureMarks marks_;

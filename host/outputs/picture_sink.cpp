@@ -1,7 +1,7 @@
 #include "outputs/picture_sink.hpp"
 
 #include "core/text.hpp"
-#include "media/picture_encoder.hpp"
+#include "media/encode/picture_encoder.hpp"
 #include "outputs/earlier/picture_marks.hpp"
 #include "outputs/frame_folder.hpp"
 #include "outputs/picture_series.hpp"
@@ -35,15 +35,15 @@ public:
         return {folder_for(sources).place()};
     }
 
-    [[nodiscard]] std::vector<EarlierResults>
+    [[nodiscard]] BySource<EarlierResults>
     earlier_results(std::span<const SourceSummary> sources) const override {
         return folder_for(sources).earlier_results(marks_);
     }
 
     void start(std::span<const SourceSummary> sources) override {
         const auto next_frames = folder_.emplace(folder_for(sources)).next_frames();
-        for (std::size_t source = 0; source < sources.size(); ++source) {
-            lost_ += frames_lost_with_worker(sources[source], next_frames[source]);
+        for (const auto& source : sources) {
+            lost_ += frames_lost_with_worker(source, next_frames.at(source.id));
         }
         folder_->start(marks_);
     }

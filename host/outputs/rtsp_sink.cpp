@@ -2,8 +2,8 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "media/h264_encoder.hpp"
-#include "media/video_writer.hpp"
+#include "media/encode/h264_encoder.hpp"
+#include "media/encode/video_writer.hpp"
 #include "outputs/retry_schedule.hpp"
 #include "outputs/source_names.hpp"
 
@@ -30,7 +30,7 @@ struct Publication {
         try {
             // A new encoder too, so that the stream starts with a key frame.
             if (!writer) writer = std::make_unique<VideoWriter>(server, frame_rate);
-            writer->write(*result.picture, result.time);
+            writer->write(*result.picture, result.record.time);
         } catch (const Error& error) {
             writer.reset();
             const bool is_news = std::exchange(failure, error.what()) != error.what();
@@ -67,13 +67,12 @@ public:
             url += with_query.substr(with_query.find('?'));
         }
         const auto names = short_names(sources);
-        for (std::size_t index = 0; index < sources.size(); ++index) {
-            streams_.push_back(
-                {.server = {.url = with_source(url, names[index]),
-                            .name = with_source(name, names[index])},
-                 .frame_rate = sources[index].frame_rate,
-                 .live = sources[index].live,
-                 .first_wanted = sources[index].resumed ? sources[index].frames_sent : 0});
+        for (const auto& source : sources) {
+            streams_[source.id] = {.server = {.url = with_source(url, names.at(source.id)),
+                                              .name = with_source(name, names.at(source.id))},
+                                   .frame_rate = source.frame_rate,
+                                   .live = source.live,
+                                   .first_wanted = source.resumed ? source.frames_sent : 0};
         }
     }
 
@@ -84,7 +83,7 @@ public:
             if (!stream.retry.is_due() || !stream.try_write(result)) ++lost_;
             return;
         }
-        if (result.index < stream.first_wanted) return;
+        if (result.record.index < stream.first_wanted) return;
         const auto deadline = RetrySchedule::Clock::now() + wait_;
         while (!stream.try_write(result)) {
             if (stream.retry.due() > deadline) {
@@ -96,7 +95,7 @@ public:
     }
 
     void finish() override {
-        for (auto& stream : streams_) {
+        for (auto& [source, stream] : streams_) {
             const auto writer = std::move(stream.writer);
             try {
                 if (writer) writer->finish();
@@ -114,7 +113,7 @@ public:
 private:
     Target target_;
     std::chrono::duration<double> wait_;
-    std::vector<Publication> streams_;
+    BySource<Publication> streams_;
     std::atomic<std::uint64_t> lost_ = 0;
 };
 

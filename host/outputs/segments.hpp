@@ -1,7 +1,7 @@
 #pragma once
 
-#include "media/output_files.hpp"
 #include "outputs/earlier/holding.hpp"
+#include "outputs/output_files.hpp"
 #include "outputs/target.hpp"
 
 #include <deque>

@@ -2,10 +2,14 @@
 
 namespace kernhost {
 
-std::vector<std::string> short_names(std::span<const SourceSummary> sources) {
+BySource<std::string> short_names(std::span<const SourceSummary> sources) {
     std::vector<std::string> names;
     for (const auto& source : sources) names.push_back(source.name);
-    return file_name_parts(names);
+    BySource<std::string> by_source;
+    for (auto source = sources.begin(); auto& name : file_name_parts(names)) {
+        by_source[source++->id] = std::move(name);
+    }
+    return by_source;
 }
 
 std::string with_source(std::string pattern, std::string_view short_name) {

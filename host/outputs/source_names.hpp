@@ -1,7 +1,7 @@
 #pragma once
 
-#include "media/output_files.hpp"
-#include "pipeline/sink.hpp"
+#include "outputs/output_files.hpp"
+#include "results/sink.hpp"
 
 // What outputs make of the list of sources.
 
@@ -11,7 +11,7 @@ namespace kernhost {
 constexpr std::string_view source_placeholder = "{source}";
 
 /// As file_name_parts gives them.
-std::vector<std::string> short_names(std::span<const SourceSummary> sources);
+BySource<std::string> short_names(std::span<const SourceSummary> sources);
 
 std::string with_source(std::string pattern, std::string_view short_name);
 

@@ -1,9 +1,8 @@
 #include "outputs/video_sink.hpp"
 
 #include "core/error.hpp"
-#include "media/h264_encoder.hpp"
-#include "media/video_writer.hpp"
-#include "outputs/earlier/record_files.hpp"
+#include "media/encode/h264_encoder.hpp"
+#include "media/encode/video_writer.hpp"
 #include "outputs/retry_schedule.hpp"
 #include "outputs/source_names.hpp"
 
@@ -80,15 +79,15 @@ public:
     }
 
     void write(const FrameResult& result) {
-        if (result.index < first_wanted_ || has_stopped_) return;
+        if (result.record.index < first_wanted_ || has_stopped_) return;
         if (result.picture) {
             write_picture(result);
-        } else if (!intent_.live && stopped_the_run(result.record)) {
+        } else if (!intent_.live && result.record.failed_with(OnError::stop)) {
             // The rest of its batch may follow, and --resume could put no frame in before those.
             has_stopped_ = true;
             return;
         }
-        next_frame_ = result.index + 1;
+        next_frame_ = result.record.index + 1;
         const bool has_all = !writer_ || writer_->unwritten().empty();
         frames_kept_ = has_all ? next_frame_ : writer_->unwritten().front();
     }
@@ -145,12 +144,12 @@ private:
         std::size_t unwritten = 0;
         try {
             if (writer_ &&
-                rotation_.is_due(writer_->bytes(), result.time - writer_->first_time())) {
+                rotation_.is_due(writer_->bytes(), result.record.time - writer_->first_time())) {
                 finish();
             }
             if (!writer_) begin();
             unwritten = writer_->unwritten().size();
-            writer_->write(*result.picture, result.time, result.index);
+            writer_->write(*result.picture, result.record.time, result.record.index);
             unwritten = writer_->unwritten().size() - 1;
             if (in_segments_) segments_->note_write();
         } catch (const Error& error) {
@@ -201,16 +200,16 @@ public:
 
     [[nodiscard]] std::vector<Place> places(std::span<const SourceSummary> sources) const override {
         std::vector<Place> places;
-        std::ranges::transform(files_for(sources), std::back_inserter(places), place_of);
+        for (const auto& [source, file] : files_for(sources)) places.push_back(place_of(file));
         return places;
     }
 
-    [[nodiscard]] std::vector<EarlierResults>
+    [[nodiscard]] BySource<EarlierResults>
     earlier_results(std::span<const SourceSummary> sources) const override {
         if (is_stream(file_)) return {};
-        std::vector<EarlierResults> results;
-        for (const auto& video : videos_for(sources)) {
-            results.push_back({.frames_kept = video.frames_kept()});
+        BySource<EarlierResults> results;
+        for (const auto& [source, video] : videos_for(sources)) {
+            results[source].frames_kept = video.frames_kept();
         }
         return results;
     }
@@ -218,7 +217,7 @@ public:
     void start(std::span<const SourceSummary> sources) override {
         check_encoder_choice();
         videos_ = videos_for(sources);
-        for (auto& video : videos_) video.start();
+        for (auto& [source, video] : videos_) video.start();
         started_ = true;
     }
 
@@ -227,7 +226,7 @@ public:
     void finish() override {
         // One file that fails must not leave the others unfinished.
         std::exception_ptr failure;
-        for (auto& video : videos_) {
+        for (auto& [source, video] : videos_) {
             try {
                 video.finish();
             } catch (const Error&) {
@@ -237,40 +236,41 @@ public:
         if (failure) std::rethrow_exception(failure);
     }
 
-    [[nodiscard]] std::optional<std::int64_t> frames_kept(std::size_t source) const override {
+    [[nodiscard]] std::optional<std::int64_t> frames_kept(SourceId source) const override {
         return started_ ? videos_.at(source).frames_kept() : 0;
     }
 
     [[nodiscard]] std::map<std::string, std::uint64_t> losses() const override {
         std::uint64_t lost = 0;
         if (!started_) return {};
-        for (const auto& video : videos_) lost += video.lost();
+        for (const auto& [source, video] : videos_) lost += video.lost();
         return losses_of(file_, lost);
     }
 
 private:
-    [[nodiscard]] std::vector<fs::path> files_for(std::span<const SourceSummary> sources) const {
-        if (sources.size() == 1) return {file_};
-        std::vector<fs::path> files;
-        for (const auto& name : short_names(sources)) {
-            files.push_back(file_.parent_path() / formatted("{}-{}{}", file_.stem().string(), name,
-                                                            file_.extension().string()));
+    [[nodiscard]] BySource<fs::path> files_for(std::span<const SourceSummary> sources) const {
+        if (sources.size() == 1) return {{sources.front().id, file_}};
+        BySource<fs::path> files;
+        for (const auto& [source, name] : short_names(sources)) {
+            files[source] = file_.parent_path() / formatted("{}-{}{}", file_.stem().string(), name,
+                                                            file_.extension().string());
         }
         return files;
     }
 
-    [[nodiscard]] std::deque<Video> videos_for(std::span<const SourceSummary> sources) const {
+    [[nodiscard]] BySource<Video> videos_for(std::span<const SourceSummary> sources) const {
         const auto inputs = input_files(sources);
-        std::deque<Video> videos;
-        for (const auto& file : files_for(sources)) {
-            videos.emplace_back(file, rotation_, sources[videos.size()], inputs);
+        const auto files = files_for(sources);
+        BySource<Video> videos;
+        for (const auto& source : sources) {
+            videos.try_emplace(source.id, files.at(source.id), rotation_, source, inputs);
         }
         return videos;
     }
 
     fs::path file_;
     Rotation rotation_;
-    std::deque<Video> videos_;
+    BySource<Video> videos_;
     std::atomic<bool> started_ = false;
 };
 

@@ -2,6 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(kernhost_payload STATIC ${sources})
 target_link_libraries(kernhost_payload PUBLIC zstd kernhost_core)
+note_layer(kernhost_payload "${CMAKE_CURRENT_SOURCE_DIR}")
 
 file(REAL_PATH "${KERNHOST_LIBRARIES}/lib/libstdc++.so.6" libstdcxx)
 cmake_path(GET libstdcxx FILENAME libstdcxx)

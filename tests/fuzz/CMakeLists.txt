@@ -5,11 +5,11 @@ set(parsers
   compile/includes compile/kernel_scan compile/module_format compile/nvrtc/ptx_entries
   compile/parameter_types compile/source_tokens core/secrets core/uri
   inference/tensorrt/engine_file
-  media/camera_options media/orientation media/scene_source
+  media/sources/cameras/camera_options media/image/orientation media/sources/scene_source
   outputs/live/listen_address outputs/mqtt/spool outputs/quantities outputs/target
   payload/pieces
-  payload/single_file payload/unpack pipeline/locations pipeline/overrides pipeline/pipeline_file
-  pipeline/yaml_document pipeline/yaml_typos)
+  payload/single_file payload/unpack spec/locations spec/overrides spec/pipeline_file
+  spec/yaml_document spec/yaml_typos)
 list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/host/\\0.cpp")
 file(GLOB_RECURSE onnx_reader CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/host/inference/graph/*.cpp")
 set(libraries kernhost_outputs kernhost_payload)

@@ -3,7 +3,7 @@
 #include "compile/module_format.hpp"
 #include "core/hash.hpp"
 #include "inference/tensorrt/engine_file.hpp"
-#include "media/orientation.hpp"
+#include "media/image/orientation.hpp"
 #include "outputs/mqtt/spool.hpp"
 #include "payload/archive.hpp"
 #include "payload/pieces.hpp"

@@ -178,7 +178,7 @@ def surface():
         "command": flags(),
         "yaml": yaml_keys(),
         "record": spelt_in(
-            r'[{,]"(\w+)":', "host/pipeline/record.cpp", "host/pipeline/detections_json.cpp"
+            r'[{,]"(\w+)":', "host/results/record_json.cpp"
         )
         + spelt_in(r'add_(?:list_)?column\("(\w+)"', "scripts/*.py"),
         "output-option": re.findall(r"\w+", " ".join(options)),

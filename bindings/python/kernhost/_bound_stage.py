@@ -89,7 +89,7 @@ class BoundStage:
         stage: Stage,
         params: Params,
         given: Mapping[str, Given],
-        by_source: Sequence[Mapping[str, Given]],
+        by_source: Mapping[int, Mapping[str, Given]],
         place_of: PlaceOfData,
     ) -> None:
         self.static = stage.static
@@ -100,9 +100,9 @@ class BoundStage:
         self._stage, self._params, self._given, self._place_of = stage, params, given, place_of
         _check_setup(params)
         self._variants: dict[frozenset[tuple[str, str]], _Variant] = {}
-        self._own = {number: self._variant(own) for number, own in enumerate(by_source) if own}
+        self._own = {source: self._variant(own) for source, own in by_source.items() if own}
         # A param may be left to the sources, as long as each of them gives it.
-        needs_shared = not by_source or not all(by_source)
+        needs_shared = not by_source or not all(by_source.values())
         self._shared = self._variant({}) if needs_shared else None
 
     def _variant(self, own: Mapping[str, Given]) -> _Variant:
@@ -128,7 +128,7 @@ class BoundStage:
 
     def _variant_for(self, handle: BatchHandle, frame: int) -> _Variant:
         # Asking for the source would tie a recording to it, so do that only if it matters.
-        own = self._own.get(handle.source_number(frame)) if self._own else None
+        own = self._own.get(handle.source_id(frame)) if self._own else None
         if own is None and self._shared is None:
             self._shared = self._variant({})
         variant = own or self._shared
@@ -138,7 +138,7 @@ class BoundStage:
         return variant
 
     def state_of(self, handle: BatchHandle, frame: int) -> State:
-        return self._lend("frame.state", self.states[handle.source_number(frame)])
+        return self._lend("frame.state", self.states[handle.source_id(frame)])
 
     def setup_for(self, handle: BatchHandle, frame: int) -> Any:
         variant = self._variant_for(handle, frame)

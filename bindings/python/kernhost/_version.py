@@ -142,13 +142,15 @@ class Version:
         return next(iter(stages))
 
     def bind(
-        self, stage: Stage, name: str, origin: str, given: RawParams, by_source: Sequence[RawParams]
+        self, stage: Stage, name: str, origin: str, given: RawParams, by_source: Mapping[int, RawParams]
     ) -> BoundStage:
         params = Params(stage.function, name, origin)
-        shared, *own = (
-            params.as_declared({key: Given(*value) for key, value in written.items()})
-            for written in (given, *by_source)
-        )
+
+        def declared(written: RawParams) -> Mapping[str, Given]:
+            return params.as_declared({key: Given(*value) for key, value in written.items()})
+
+        shared = declared(given)
+        own = {source: declared(written) for source, written in by_source.items()}
         self.stages[name] = BoundStage(stage, params, shared, own, self._place_of)
         if self._notes:
             self._notes.prepare(name, self.stages[name])

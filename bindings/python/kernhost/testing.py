@@ -126,7 +126,7 @@ class _Copy:
 
     def _result(self, handle: _kernhost.BatchHandle, frame: int, source: str) -> Result:
         image = _pictures.copy_of(handle.image(frame))
-        version, number = self.rig.version(), self.rig.source_number(source)
+        version, number = self.rig.version(), self.rig.source_id(source)
         state = {
             name: {
                 key: value.numpy() if isinstance(value, Array) else value

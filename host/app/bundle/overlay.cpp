@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "core/log.hpp"
-#include "pipeline/reload/file_watcher.hpp"
+#include "run/reload/file_watcher.hpp"
 
 #include <unistd.h>
 
@@ -33,7 +33,7 @@ bool is_hidden(const fs::path& name) {
 
 enum class Link : std::uint8_t { symbolic, hard };
 
-/// In one step, since the pipeline may be loading, and other runs may share the view.
+/// The change is atomic, since the pipeline may be loading, and other runs may share the view.
 void put_link(Link kind, const fs::path& target, const fs::path& place) {
     const auto partial = place.parent_path() / formatted(".link-{}", getpid());
     fs::remove(partial);
@@ -50,7 +50,8 @@ void choose_file(const fs::path& bundled, const fs::path& replacement, const fs:
     if (stamp_of(replacement).exists()) {
         if (!fs::is_symlink(status)) put_link(Link::symbolic, replacement, place);
     } else if (!fs::is_regular_file(status)) {
-        // Not a symbolic link, which would lead `Path(__file__).resolve()` out of the view.
+        // A symbolic link will not do here: it would lead `Path(__file__).resolve()` out of the
+        // view.
         put_link(Link::hard, bundled, place);
     }
 }

@@ -10,7 +10,7 @@
 #include "payload/archive.hpp"
 #include "payload/pieces.hpp"
 #include "payload/single_file.hpp"
-#include "pipeline/yaml_document.hpp"
+#include "spec/yaml_document.hpp"
 
 #include <unistd.h>
 
@@ -53,7 +53,7 @@ std::string model_json(const ModelSpec& model, Snapshot& snapshot) {
 }
 
 void describe(JobOptions options) {
-    options.previews = true; // So that --set reaches the drawing.
+    options.previews = true; // This adds the `draw` stage, which --set may name.
     JobPlan plan(std::move(options));
     auto& spec = plan.spec;
     if (!plan.piped.empty()) {

@@ -3,6 +3,7 @@
 #include "app/embedding/c_stage.hpp"
 #include "app/embedding/embedded_pipeline.hpp"
 #include "core/log.hpp"
+#include "results/record_json.hpp"
 
 #include <cstring>
 
@@ -22,7 +23,7 @@ public:
     void start(std::span<const SourceSummary> /*sources*/) override {}
     void write(const FrameResult& result) override {
         const CallbackScope scope(pipeline_, Callback::result);
-        callback_(user_, result.record.c_str());
+        callback_(user_, record_json(result.record).c_str());
     }
     void finish() override {}
 

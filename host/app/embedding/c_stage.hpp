@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/batch.hpp"
+#include "execution/batch.hpp"
 
 #include <kernhost/kernhost.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/job.hpp"
-#include "pipeline/application/pushed_picture.hpp"
+#include "execution/application/pushed_picture.hpp"
 
 #include <kernhost/kernhost.h>
 

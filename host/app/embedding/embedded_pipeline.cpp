@@ -1,6 +1,6 @@
 #include "app/embedding/embedded_pipeline.hpp"
 
-#include "bindings/guest.hpp"
+#include "bindings/interpreter/guest.hpp"
 #include "core/error.hpp"
 #include "device/open_device.hpp"
 
@@ -11,13 +11,15 @@ EmbeddedPipeline::EmbeddedPipeline(EmbeddingOptions options)
     auto& sources = plan_.endpoints.sources;
     if (sources.empty() && options.inputs.empty()) options.inputs = {"app"};
     has_inputs_ = !options.inputs.empty();
-    if (has_inputs_) sources.clear();
-    for (const auto& name : options.inputs) sources.push_back({.name = name, .has_own_name = true});
-    if (has_inputs_) plan_.spec.sources = sources;
+    if (!has_inputs_) return;
+    plan_.spec.sources.clear();
+    for (const auto& name : options.inputs)
+        plan_.spec.add_source({.name = name, .has_own_name = true});
+    sources = plan_.spec.sources;
 }
 
 EmbeddedPipeline::~EmbeddedPipeline() {
-    // In this order, since the last results' callbacks and the scripts' threads may still call it.
+    // The order matters, since the last callbacks and the scripts' threads may still call in.
     if (auto* run = refuse_frames()) run->end();
     application_->refuse_calls();
     pushed_run_.reset();
@@ -55,7 +57,7 @@ Job& EmbeddedPipeline::job() {
                           .application = application_},
                  control_);
     device_ = device_label(job_->context().device().info());
-    job_->versions().start();
+    job_->reloader().start();
     loaded_ = true;
     return *job_;
 }
@@ -116,13 +118,13 @@ void EmbeddedPipeline::await_earlier_frames() {
 void EmbeddedPipeline::set(std::span<const std::string> settings) {
     allow_within(Callback::result, "set params");
     await_earlier_frames();
-    job().versions().load_again(settings);
+    job().reloader().load_again(settings);
 }
 
 void EmbeddedPipeline::reload() {
     allow_within(Callback::result, "reload");
     await_earlier_frames();
-    job().versions().reload_now();
+    job().reloader().reload_now();
 }
 
 void EmbeddedPipeline::lend(const std::string& name, const std::shared_ptr<LentArray>& array) {
@@ -143,7 +145,7 @@ void EmbeddedPipeline::lend(const std::string& name, const std::shared_ptr<LentA
         if (lent) lent->take_back();
     };
     try {
-        if (was_built_in) versions.load_again({});
+        if (was_built_in) job_->reloader().load_again({});
     } catch (const std::exception&) {
         take_back(application_->exchange_array(name, earlier).earlier);
         throw;

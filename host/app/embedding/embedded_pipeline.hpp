@@ -3,7 +3,7 @@
 #include "app/embedding/c_values.hpp"
 #include "app/embedding/callback_scope.hpp"
 #include "app/embedding/pushed_run.hpp"
-#include "pipeline/application/application.hpp"
+#include "execution/application/application.hpp"
 
 namespace kernhost {
 
@@ -41,7 +41,7 @@ private:
     PushedRun& pushed_run();
     /// Returns the run that they went to, if there was one.
     PushedRun* refuse_frames();
-    /// So that a change applies to no frame that was pushed before it.
+    /// Call it before a change, which must not apply to frames that were pushed earlier.
     void await_earlier_frames();
 
     JobPlan plan_;
@@ -57,7 +57,7 @@ private:
 
     std::mutex running_;
     std::mutex lending_;
-    /// For the next two.
+    /// Guards the next two.
     std::mutex starting_;
     std::optional<PushedRun> pushed_run_;
     bool finished_ = false;

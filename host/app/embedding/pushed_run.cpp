@@ -1,6 +1,6 @@
 #include "app/embedding/pushed_run.hpp"
 
-#include "bindings/guest.hpp"
+#include "bindings/interpreter/guest.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 
@@ -9,14 +9,14 @@ namespace {
 
 class AnsweringSink final : public Sink {
 public:
-    explicit AnsweringSink(std::vector<PushedFeed*> inputs) : inputs_(std::move(inputs)) {}
+    explicit AnsweringSink(BySource<PushedFeed*> inputs) : inputs_(std::move(inputs)) {}
 
     void start(std::span<const SourceSummary> /*sources*/) override {}
     void write(const FrameResult& result) override { inputs_.at(result.source)->answer(result); }
     void finish() override {}
 
 private:
-    std::vector<PushedFeed*> inputs_;
+    BySource<PushedFeed*> inputs_;
 };
 
 } // namespace
@@ -25,13 +25,13 @@ PushedRun::PushedRun(Job& job, const JobPlan& plan, RunControl& control)
     : claim_(std::in_place, plan.spec, plan.options.earlier), sinks_(all_sinks(plan.spec)) {
     std::vector<SourceSummary> summaries;
     for (const auto& input : plan.endpoints.sources) {
-        auto feed = std::make_unique<PushedFeed>(input, feeds_.size(), job.context());
+        auto feed = std::make_unique<PushedFeed>(input, job.context());
         summaries.emplace_back(feed->summary()).overwrites =
             plan.options.earlier == Earlier::overwrite;
-        inputs_.push_back(feed.get());
+        inputs_[input.id] = feed.get();
         feeds_.push_back(std::move(feed));
     }
-    // Last, so that a frame with a result has been through every output.
+    // This sink is last, so that a frame with an answer has been through every output.
     sinks_.push_back(std::make_unique<AnsweringSink>(inputs_));
     for (const auto& sink : sinks_) sink->start(summaries);
     thread_ = std::jthread([this, &job, &control] { run(job, control); });
@@ -54,20 +54,21 @@ void PushedRun::run(Job& job, RunControl& control) {
         const std::scoped_lock lock(mutex_);
         failure_ = failure;
     }
-    for (auto* input : inputs_) input->answer_the_rest(failure.value_or("the pipeline stopped"));
+    for (const auto& [id, input] : inputs_)
+        input->answer_the_rest(failure.value_or("the pipeline stopped"));
     const std::scoped_lock lock(mutex_);
     ended_ = true;
     has_ended_.notify_all();
 }
 
 PushedFeed& PushedRun::feed_named(std::string_view input) {
-    if (input.empty()) return *inputs_.front();
-    for (auto* feed : inputs_) {
+    if (input.empty()) return *inputs_.begin()->second;
+    for (const auto& [id, feed] : inputs_) {
         if (feed->summary().name == input) return *feed;
     }
     std::vector<std::string> names;
     names.reserve(inputs_.size());
-    for (const auto* feed : inputs_) names.push_back(feed->summary().name);
+    for (const auto& [id, feed] : inputs_) names.push_back(feed->summary().name);
     throw InputError("the pipeline has no input '{}'{}", input, suggestion(input, names));
 }
 
@@ -83,11 +84,11 @@ void PushedRun::push(std::string_view input, const GivenPicture& picture, double
 }
 
 void PushedRun::drain() {
-    for (auto* input : inputs_) input->drain();
+    for (const auto& [id, input] : inputs_) input->drain();
 }
 
 void PushedRun::end() {
-    for (auto* input : inputs_) input->interrupt();
+    for (const auto& [id, input] : inputs_) input->interrupt();
     std::unique_lock lock(mutex_);
     has_ended_.wait(lock, [&] { return ended_; });
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/job.hpp"
-#include "pipeline/application/pushed_feed.hpp"
+#include "run/pushed_feed.hpp"
 
 namespace kernhost {
 
@@ -30,7 +30,7 @@ private:
 
     std::vector<std::unique_ptr<Feed>> feeds_;
     /// The same objects.
-    std::vector<PushedFeed*> inputs_;
+    BySource<PushedFeed*> inputs_;
     /// Held until the outputs are finished.
     std::optional<OutputClaim> claim_;
     std::vector<std::unique_ptr<Sink>> sinks_;

@@ -28,7 +28,7 @@ void Progress::leave_out(std::int64_t frames) {
 
 void Progress::write(const FrameResult& result) {
     ++frames_;
-    detections_ += result.detection_count;
+    detections_ += result.record.detections.size();
     latest_ = Clock::now();
     if (show_bar_ && latest_ - drawn_ >= redraw_interval) {
         drawn_ = latest_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "outputs/live/run_status.hpp"
-#include "pipeline/sink.hpp"
+#include "results/sink.hpp"
 
 #include <chrono>
 

@@ -67,7 +67,7 @@ ServiceNotifier::ServiceNotifier(const StatusBoard& board) : board_(board) {
     if (name->starts_with('@')) address_.sun_path[0] = '\0';
     address_size_ = offsetof(sockaddr_un, sun_path) + name->size();
     socket_ = FileDescriptor(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-    // A busy manager is waited for, since it must hear READY; one that reads nothing, not for ever.
+    // A send waits for a busy manager, which must hear READY, but only for a limited time.
     const timeval patience{.tv_sec = 5};
     setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     if (timeout) feeding_interval_ = *timeout / 8;
@@ -138,7 +138,7 @@ void ServiceNotifier::end_reload() {
 }
 
 void ServiceNotifier::show(std::string_view status) {
-    // One line, since a second would be read as another assignment. systemd takes only UTF-8.
+    // systemd reads a second line as another setting, and refuses bytes that are not UTF-8.
     std::string line(status.substr(0, std::min(status.find_first_of("\r\n"), longest_status)));
     std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
     if (std::exchange(status_, line) != line) send("STATUS=" + line);

@@ -12,31 +12,29 @@ constexpr std::chrono::seconds preview_life{2};
 
 } // namespace
 
-StatusBoard::StatusBoard(const JobPlan& plan, std::span<const std::unique_ptr<Sink>> sinks,
-                         std::function<void(std::optional<std::size_t>)> look)
+StatusBoard::StatusBoard(const JobPlan& plan, SinkList sinks,
+                         std::function<void(std::optional<SourceId>)> look)
     : sinks_(sinks), look_(std::move(look)),
       status_{.pipeline = plan.options.pipeline, .started = std::chrono::system_clock::now()} {
     for (const auto& source : plan.endpoints.sources)
-        status_.sources.push_back({.name = source.name});
+        sources_[source.id] = {.id = source.id, .name = source.name};
 }
 
 void StatusBoard::note(const Started& started) {
     const std::scoped_lock lock(mutex_);
     status_.running = true;
-    const auto count = started.sources.size();
-    figures_ = {.health = std::vector<SourceHealth>(count),
-                .dropped_frames = std::vector<std::uint64_t>(count)};
-    for (std::size_t source = 0; source < count; ++source) {
-        status_.sources.at(source).live = started.sources[source].live;
-        status_.sources.at(source).connected = !started.sources[source].live;
+    figures_ = {};
+    for (const auto& source : started.sources) {
+        sources_.at(source.id).live = source.live;
+        sources_.at(source.id).connected = !source.live;
     }
 }
 
 void StatusBoard::note(const FrameResult& result) {
     const std::scoped_lock lock(mutex_);
-    auto& source = status_.sources.at(result.source);
+    auto& source = sources_.at(result.source);
     ++source.frames;
-    source.detections += result.detection_count;
+    source.detections += result.record.detections.size();
 }
 
 void StatusBoard::note(const Running& running) {
@@ -67,16 +65,14 @@ void StatusBoard::note(const Refused& refused) {
 
 void StatusBoard::note(const Figures& figures) {
     const std::scoped_lock lock(mutex_);
-    for (std::size_t number = 0; number < figures_.health.size(); ++number) {
-        auto& source = status_.sources.at(number);
-        const auto& health = figures.health.at(number);
-        source.connected = health.connected;
-        source.problem = health.problem;
-        source.reconnections +=
-            health.reconnections -
-            std::min(health.reconnections, figures_.health[number].reconnections);
-        source.dropped_frames +=
-            figures.dropped_frames.at(number) - figures_.dropped_frames[number];
+    for (const auto& [id, now] : figures.sources) {
+        auto& source = sources_.at(id);
+        const auto& before = figures_.sources[id];
+        source.connected = now.health.connected;
+        source.problem = now.health.problem;
+        source.reconnections += now.health.reconnections -
+                                std::min(now.health.reconnections, before.health.reconnections);
+        source.dropped_frames += now.dropped_frames - before.dropped_frames;
     }
     for (auto& stage : status_.stages) {
         if (const auto time = figures.stage_times.find(stage.name);
@@ -98,12 +94,12 @@ void StatusBoard::note(const Figures& figures) {
 void StatusBoard::note_rates() {
     if (samples_.size() == samples_for_a_rate) samples_.pop_front();
     auto& latest = samples_.emplace_back(Clock::now());
-    for (const auto& source : status_.sources) latest.frames.push_back(source.frames);
+    for (const auto& [id, source] : sources_) latest.frames[id] = source.frames;
     const std::chrono::duration<double> span = latest.time - samples_.front().time;
     if (span.count() <= 0) return;
-    for (std::size_t source = 0; source < latest.frames.size(); ++source) {
-        const auto frames = latest.frames[source] - samples_.front().frames[source];
-        status_.sources[source].frames_a_second = static_cast<double>(frames) / span.count();
+    for (auto& [id, source] : sources_) {
+        const auto frames = source.frames - samples_.front().frames[id];
+        source.frames_a_second = static_cast<double>(frames) / span.count();
     }
 }
 
@@ -118,12 +114,13 @@ void StatusBoard::note_restart() {
     status_.running = false;
     ++status_.worker_restarts;
     samples_.clear();
-    for (auto& source : status_.sources) source.frames_a_second = 0;
+    for (auto& [id, source] : sources_) source.frames_a_second = 0;
 }
 
 RunStatus StatusBoard::current() const {
     std::unique_lock lock(mutex_);
     auto status = status_;
+    for (const auto& [id, source] : sources_) status.sources.push_back(source);
     lock.unlock();
     for (const auto& sink : sinks_) status.lost_frames.merge(sink->losses());
     return status;
@@ -139,9 +136,9 @@ RunStatus StatusBoard::status() {
     return current();
 }
 
-std::optional<Preview> StatusBoard::preview(std::size_t source, std::uint64_t after,
+std::optional<Preview> StatusBoard::preview(SourceId source, std::uint64_t after,
                                             std::chrono::milliseconds patience) {
-    if (source >= status_.sources.size()) return std::nullopt;
+    if (!sources_.contains(source)) return std::nullopt;
     look_(source);
     std::unique_lock lock(mutex_);
     const auto& shown = previews_[source];

@@ -11,8 +11,8 @@ namespace kernhost {
 class StatusBoard final : public RunView {
 public:
     /// `look` tells the worker that somebody is looking. `sinks` are the supervisor's own.
-    StatusBoard(const JobPlan& plan, std::span<const std::unique_ptr<Sink>> sinks,
-                std::function<void(std::optional<std::size_t>)> look);
+    StatusBoard(const JobPlan& plan, SinkList sinks,
+                std::function<void(std::optional<SourceId>)> look);
 
     void note(const Started& started);
     void note(const FrameResult& result);
@@ -27,7 +27,7 @@ public:
 
     [[nodiscard]] bool running() const override;
     RunStatus status() override;
-    std::optional<Preview> preview(std::size_t source, std::uint64_t after,
+    std::optional<Preview> preview(SourceId source, std::uint64_t after,
                                    std::chrono::milliseconds patience) override;
 
 private:
@@ -35,7 +35,7 @@ private:
 
     struct Sample {
         Clock::time_point time;
-        std::vector<std::uint64_t> frames;
+        BySource<std::uint64_t> frames;
     };
     struct Shown {
         Preview preview;
@@ -44,15 +44,17 @@ private:
 
     void note_rates();
 
-    std::span<const std::unique_ptr<Sink>> sinks_;
-    std::function<void(std::optional<std::size_t>)> look_;
+    SinkList sinks_;
+    std::function<void(std::optional<SourceId>)> look_;
     mutable std::mutex mutex_;
     std::condition_variable preview_arrived_;
+    /// Its list of sources is left empty, and `current` fills it from `sources_`.
     RunStatus status_;
+    BySource<SourceStatus> sources_;
     /// The present worker's last, whose counts are already in the status.
     Figures figures_;
     std::deque<Sample> samples_;
-    std::map<std::size_t, Shown> previews_;
+    BySource<Shown> previews_;
     std::uint64_t preview_count_ = 0;
 };
 

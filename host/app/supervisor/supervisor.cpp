@@ -186,7 +186,7 @@ private:
         } catch (const std::exception&) {
             auto [status, text] = describe_current_exception();
             visit.end = {status, std::move(text)};
-            // So that it finishes its own files.
+            // The worker is stopped in order, so that it finishes its own files.
             worker.channel().stop_receiving();
             worker.order({Order::Kind::stop});
             while (!worker.channel().ended() && worker.channel().receive(0ms)) {
@@ -231,7 +231,7 @@ private:
         resumption_.begin();
         for (const auto& sink : sinks_) sink->start(started.sources);
         progress_.start(started.sources);
-        for (const auto& start : resumption_.starts()) {
+        for (const auto& [source, start] : resumption_.starts()) {
             if (start.after) progress_.leave_out(start.after->index + 1 - start.first_index);
         }
     }

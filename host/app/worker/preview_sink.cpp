@@ -2,7 +2,7 @@
 
 #include "app/messages.hpp"
 #include "core/log.hpp"
-#include "media/picture_encoder.hpp"
+#include "media/encode/picture_encoder.hpp"
 
 namespace kernhost {
 namespace {
@@ -46,7 +46,7 @@ private:
     Channel& channel_;
     std::mutex mutex_;
     std::condition_variable_any arrived_;
-    std::map<std::size_t, Image> latest_;
+    BySource<Image> latest_;
     std::jthread thread_;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/channel.hpp"
-#include "pipeline/sink.hpp"
+#include "results/sink.hpp"
 
 namespace kernhost {
 

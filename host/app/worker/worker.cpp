@@ -96,7 +96,7 @@ public:
         end.interrupted = terminated;
         // A run that never began must not have its exit handlers write empty results.
         if (has_begun_) attempt([&] { job_->end_program(); });
-        // First, since nothing that goes wrong from here on can change the results.
+        // The end is reported before cleaning up, since no failure there can change the results.
         channel_.send(encode(end));
         {
             const std::scoped_lock lock(job_mutex_);
@@ -140,7 +140,7 @@ private:
                              .outputs = assignment.endpoints.outputs})
                      .pictures;
         if (job.previews) sinks_.push_back(make_preview_sink(channel_));
-        // Last, so that a frame with a record has been through every other output.
+        // This sink is last, so that a frame with a record has been through every other output.
         sinks_.push_back(std::make_unique<ChannelSink>(channel_, files_held_, has_begun_));
         job_->run(sinks_, std::move(assignment.starts));
     }
@@ -159,7 +159,7 @@ private:
             }
             if (terminated) control_.stop = true;
             const std::scoped_lock lock(job_mutex_);
-            if (loaded_ && std::exchange(reload_wanted, false)) job_->request_reload();
+            if (loaded_ && std::exchange(reload_wanted, false)) job_->reloader().request_reload();
         }
         _exit(1); // No worker outlives its supervisor.
     }

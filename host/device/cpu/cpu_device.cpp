@@ -128,15 +128,10 @@ public:
     void synchronize() override {}
     void bind_thread() override {}
 
-    [[nodiscard]] int sibling_count() const override { return 1; }
-    [[nodiscard]] std::uintptr_t context_handle() const override { return 0; }
     [[nodiscard]] std::optional<int> attribute(int attribute) const override {
         return device_attribute(attribute);
     }
     [[nodiscard]] MemoryAmounts memory_amounts() const override { return cpu::memory_amounts(); }
-    [[nodiscard]] std::size_t limit(int limit) const override { return limits_[checked(limit)]; }
-    void set_limit(int limit, std::size_t value) override { limits_[checked(limit)] = value; }
-    void set_profiling(bool /*enabled*/) override {}
 
     std::shared_ptr<void> pin(void* memory, std::size_t bytes) override {
         return declared({memory, [](void*) {}}, bytes);
@@ -144,21 +139,9 @@ public:
     [[nodiscard]] bool reaches(DevicePtr address) const override {
         return address >= lowest_mapped_address;
     }
-    std::shared_ptr<Stream> make_blocking_stream() override { return make_stream(); }
     std::unique_ptr<Event> make_timed_event() override { return make_event(); }
-    std::string link(std::span<const LinkInput> /*inputs*/) override {
-        throw DeviceError(status::not_supported,
-                          "the cpu device cannot link compiled code; give it the source");
-    }
 
 private:
-    [[nodiscard]] std::size_t checked(int limit) const {
-        if (limit >= 0 && limit < std::ssize(limits_)) return limit;
-        throw DeviceError(status::invalid_value, formatted("there is no limit {}", limit));
-    }
-
-    /// A GPU's defaults. They are only remembered: the stack is fixed, and the rest have no bound.
-    std::array<std::atomic<std::size_t>, 6> limits_{1024, 1 << 20, 8 << 20, 2, 2048, 64};
     DeviceInfo info_{.kind = DeviceKind::cpu,
                      .name = processor_name(),
                      .architecture = kernhost_abi::architecture};

@@ -2,7 +2,6 @@
 
 #include "core/text.hpp"
 #include "device/cuda/cuda_graph.hpp"
-#include "device/cuda/cuda_linker.hpp"
 #include "device/cuda/cuda_module.hpp"
 #include "device/cuda/cuda_stream.hpp"
 #include "device/device_error.hpp"
@@ -62,17 +61,6 @@ public:
 
     void bind_thread() override { context_->bind(); }
 
-    [[nodiscard]] int sibling_count() const override {
-        int count = 0;
-        const auto& driver = context_->bind();
-        driver.check(driver.cuDeviceGetCount(&count), asking);
-        return count;
-    }
-
-    [[nodiscard]] std::uintptr_t context_handle() const override {
-        return reinterpret_cast<std::uintptr_t>(context_->handle());
-    }
-
     [[nodiscard]] std::optional<int> attribute(int attribute) const override {
         int device = 0;
         int value = 0;
@@ -87,25 +75,6 @@ public:
         const auto& driver = context_->bind();
         driver.check(driver.cuMemGetInfo_v2(&amounts.free, &amounts.total), asking);
         return amounts;
-    }
-
-    [[nodiscard]] std::size_t limit(int limit) const override {
-        std::size_t value = 0;
-        const auto& driver = context_->bind();
-        driver.check(driver.cuCtxGetLimit(&value, limit), asking);
-        return value;
-    }
-
-    void set_limit(int limit, std::size_t value) override {
-        const auto& driver = context_->bind();
-        driver.check(driver.cuCtxSetLimit(limit, value), "setting a limit");
-    }
-
-    void set_profiling(bool enabled) override {
-        const auto& driver = context_->bind();
-        if (auto* call = enabled ? driver.cuProfilerStart : driver.cuProfilerStop) {
-            driver.check(call(), "switching the profiler");
-        }
     }
 
     std::shared_ptr<void> pin(void* memory, std::size_t bytes) override {
@@ -130,15 +99,7 @@ public:
         return result == success ? type != 0 : result != status::invalid_value;
     }
 
-    std::shared_ptr<Stream> make_blocking_stream() override {
-        return make_cuda_stream(context_, true);
-    }
-
     std::unique_ptr<Event> make_timed_event() override { return make_cuda_event(context_, true); }
-
-    std::string link(std::span<const LinkInput> inputs) override {
-        return link_code(context_, inputs);
-    }
 
 private:
     SharedContext context_;

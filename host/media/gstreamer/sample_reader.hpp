@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/immovable.hpp"
-#include "media/ffmpeg.hpp"
 #include "media/gstreamer/api.hpp"
+#include "media/image/ffmpeg.hpp"
 
 namespace kernhost::gst {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "media/decoder.hpp"
+#include "media/decode/decoder.hpp"
 #include "media/jetson/jetson_route.hpp"
 
 namespace kernhost {

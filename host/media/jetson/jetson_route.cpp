@@ -2,8 +2,8 @@
 
 #include "core/error.hpp"
 #include "device/cuda/egl_image.hpp"
-#include "media/frame_transfer.hpp"
-#include "media/image_uploader.hpp"
+#include "media/image/frame_transfer.hpp"
+#include "media/image/image_uploader.hpp"
 #include "media/jetson/nvmm_api.hpp"
 
 namespace kernhost {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "media/ffmpeg.hpp"
+#include "media/image/ffmpeg.hpp"
 
 #include <deque>
 #include <optional>

@@ -1,9 +1,8 @@
 #include "media/jetson/reference_frame.hpp"
 
 #include "core/error.hpp"
-#include "media/color_tags.hpp"
-#include "media/decoder_choice.hpp"
-#include "media/packet_decoder.hpp"
+#include "media/decode/packet_decoder.hpp"
+#include "media/image/color_tags.hpp"
 
 #include <algorithm>
 #include <cmath>

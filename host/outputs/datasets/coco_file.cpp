@@ -34,13 +34,12 @@ bool starts_as_results(const fs::path& path) {
 }
 
 /// Whether the result is a live source's. It notes one that is from a source of this run.
-bool note_if_live(std::string_view line, std::string_view id,
-                  std::span<const SourceSummary> sources, const FrameNames& names,
-                  std::vector<EarlierResults>& by_source) {
+bool note_if_live(std::string_view line, std::string_view id, const FrameNames& names,
+                  BySource<EarlierResults>& by_source) {
     const auto frame = id.starts_with('"') && id.size() > 2
                            ? names.frame_named(std::string(id.substr(1, id.size() - 2)))
                            : std::nullopt;
-    if (!frame || !sources[frame->source].live) {
+    if (!frame || !by_source.contains(frame->source)) {
         return line.find(R"(,"timestamp":")") != std::string_view::npos;
     }
     auto& results = by_source[frame->source];
@@ -52,8 +51,10 @@ bool note_if_live(std::string_view line, std::string_view id,
 } // namespace
 
 CocoFile::CocoFile(const fs::path& path, std::span<const SourceSummary> sources,
-                   const FrameNames& names)
-    : by_source(sources.size()) {
+                   const FrameNames& names) {
+    for (const auto& source : sources) {
+        if (source.live) by_source.try_emplace(source.id);
+    }
     if (holds_nothing(path)) return;
     holding = Holding::foreign;
     if (!starts_as_results(path)) return;
@@ -71,7 +72,7 @@ CocoFile::CocoFile(const fs::path& path, std::span<const SourceSummary> sources,
             if (id != last_id) whole_bytes = results_end;
             last_id = id;
             results_end = start + bare(line).size();
-            const bool is_from_live = note_if_live(line, id, sources, names, by_source);
+            const bool is_from_live = note_if_live(line, id, names, by_source);
             if (!is_from_live) image_ids.insert(last_id);
             is_live = is_live || is_from_live;
         } else if (bare(line) == "]") {

@@ -23,7 +23,7 @@ struct CocoFile {
     /// As they are written, for the frames within those bytes that are not a live source's.
     std::unordered_set<std::string> image_ids;
     /// What it holds of live sources.
-    std::vector<EarlierResults> by_source;
+    BySource<EarlierResults> by_source;
 };
 
 /// Rewrites the file with only the results whose image ids are not among those of `file`, and

@@ -3,11 +3,13 @@
 #include "core/error.hpp"
 #include "core/json_text.hpp"
 #include "core/whole_number.hpp"
-#include "media/output_files.hpp"
+#include "core/writing_mark.hpp"
 #include "outputs/datasets/coco_categories.hpp"
 #include "outputs/datasets/coco_file.hpp"
 #include "outputs/datasets/mask.hpp"
 #include "outputs/earlier/seal.hpp"
+#include "outputs/output_files.hpp"
+#include "results/record_json.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -36,7 +38,7 @@ std::string list_of(const std::vector<double>& values) {
     return '[' + joined(numbers, ",") + ']';
 }
 
-std::string task_fields(const ParsedDetection& detection, const ParsedRecord& record) {
+std::string task_fields(const Annotation& detection, const Record& record) {
     std::string fields;
     if (!detection.keypoints.empty()) {
         std::vector<double> values;
@@ -59,7 +61,7 @@ std::string task_fields(const ParsedDetection& detection, const ParsedRecord& re
             list_of(corners));
     }
     if (detection.track_id) fields += formatted(R"(,"track_id":{})", *detection.track_id);
-    if (!record.timestamp.empty()) fields += R"(,"timestamp":)" + json_string(record.timestamp);
+    if (record.timestamp) fields += R"(,"timestamp":)" + timestamp_json(*record.timestamp);
     return fields;
 }
 
@@ -75,14 +77,14 @@ public:
         return {place_of(path_)};
     }
 
-    [[nodiscard]] std::vector<EarlierResults>
+    [[nodiscard]] BySource<EarlierResults>
     earlier_results(std::span<const SourceSummary> sources) const override {
         const CocoFile earlier(path_, sources, names_for(sources));
         const bool goes_on = goes_on_from(path_, earlier.holding, Intent::of(sources));
-        auto results = goes_on ? earlier.by_source : std::vector<EarlierResults>(sources.size());
+        auto results = goes_on ? earlier.by_source : BySource<EarlierResults>();
         // A frame with no detections leaves no trace, so a whole file cannot tell how far it got.
         if (goes_on && !earlier.is_torn) return results;
-        for (auto& each : results) each.frames_kept = 0;
+        for (const auto& source : sources) results[source.id].frames_kept = 0;
         return results;
     }
 
@@ -113,10 +115,10 @@ public:
     }
 
     void write(const FrameResult& result) override {
-        const ParsedRecord record(result.record);
+        const auto& record = result.record;
         const auto id = image_id(names_->of(result));
         std::string text;
-        for (const auto& detection : record.detections) {
+        for (const auto& detection : annotations_of(record.detections)) {
             const auto [left, top, right, bottom] = detection.box;
             text += end_ > 1 || !text.empty() ? ",\n" : "\n";
             text +=
@@ -148,7 +150,7 @@ private:
         end_ += std::ssize(text);
     }
 
-    std::int64_t category_of(const ParsedDetection& detection) {
+    std::int64_t category_of(const Annotation& detection) {
         if (categories_ == "from0") return detection.class_id;
         const auto plain = detection.class_id + 1;
         const auto coco = coco_category(detection.class_id);

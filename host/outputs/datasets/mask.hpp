@@ -1,6 +1,6 @@
 #pragma once
 
-#include "outputs/datasets/parsed_record.hpp"
+#include "outputs/datasets/annotations.hpp"
 
 #include <span>
 

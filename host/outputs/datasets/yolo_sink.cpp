@@ -3,14 +3,13 @@
 #include "core/text.hpp"
 #include "outputs/datasets/mask.hpp"
 #include "outputs/earlier/label_ledger.hpp"
-#include "outputs/earlier/record_files.hpp"
 #include "outputs/frame_folder.hpp"
 
 namespace kernhost {
 namespace {
 
 /// The numbers after the class, with places as fractions of the picture.
-std::string shape_of(const ParsedDetection& detection, const ParsedRecord& record) {
+std::string shape_of(const Annotation& detection, const Record& record) {
     std::string text;
     const auto add = [&](const Point& point) {
         text += formatted(" {:.6f} {:.6f}", point.x / record.width, point.y / record.height);
@@ -43,7 +42,7 @@ public:
         return {folder_for(sources).place()};
     }
 
-    [[nodiscard]] std::vector<EarlierResults>
+    [[nodiscard]] BySource<EarlierResults>
     earlier_results(std::span<const SourceSummary> sources) const override {
         return folder_for(sources).earlier_results(LabelLedger(target_));
     }
@@ -53,16 +52,16 @@ public:
     }
 
     void write(const FrameResult& result) override {
-        const ParsedRecord record(result.record);
+        const auto& record = result.record;
         const auto file = folder_->file_for(result, *ledger_);
-        if (!file || stopped_the_run(result.record)) return;
+        if (!file || record.failed_with(OnError::stop)) return;
         // An empty file would say that the frame was looked at, and holds nothing.
-        if (record.detections.empty() && record.has_skipped_stages) {
+        if (record.detections.size() == 0 && !record.skipped.empty()) {
             if (file->mark.holding != Holding::live_results) ledger_->pass_over(file->path);
             return;
         }
         std::string text;
-        for (const auto& detection : record.detections) {
+        for (const auto& detection : annotations_of(record.detections)) {
             text += std::to_string(detection.class_id) + shape_of(detection, record);
             text += with_scores_ ? formatted(" {:.6f}\n", detection.score) : "\n";
         }

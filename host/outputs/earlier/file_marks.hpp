@@ -10,7 +10,7 @@ struct FileMark {
     /// Its name has a "-2" or the like that its picture's lacks.
     bool is_repeat = false;
     /// The frame, where the name does not tell.
-    std::size_t source = 0;
+    SourceId source{};
     std::int64_t index = 0;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/sink.hpp"
+#include "results/sink.hpp"
 
 // The rule for what becomes of the files that an output finds in its place.
 

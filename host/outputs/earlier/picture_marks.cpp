@@ -41,8 +41,8 @@ std::string jpeg_segment(const std::string& text) {
 }
 
 std::string comment_for(std::string_view picture, const FileMark& mark, std::string_view hash) {
-    const auto text =
-        formatted("{}{} {} {} {}", mark_start, word_for(mark), mark.source, mark.index, hash);
+    const auto text = formatted("{}{} {} {} {}", mark_start, word_for(mark), number_of(mark.source),
+                                mark.index, hash);
     return is_png(picture) ? png_chunk(text) : jpeg_segment(text);
 }
 
@@ -60,7 +60,9 @@ FileMark PictureMarks::read(const fs::path& file) const {
     std::string word;
     words >> word;
     auto mark = mark_for_word(word);
-    words >> mark.source >> mark.index;
+    std::uint32_t source = 0;
+    words >> source >> mark.index;
+    mark.source = SourceId{source};
     words.width(hash_digits);
     if (!(words >> word)) return {.holding = Holding::foreign};
 

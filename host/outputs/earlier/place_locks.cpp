@@ -2,7 +2,8 @@
 
 #include "core/error.hpp"
 #include "core/hash.hpp"
-#include "media/output_files.hpp"
+#include "core/writing_mark.hpp"
+#include "outputs/output_files.hpp"
 
 #include <fcntl.h>
 

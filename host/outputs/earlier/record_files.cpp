@@ -1,7 +1,7 @@
 #include "outputs/earlier/record_files.hpp"
 
 #include "core/json_text.hpp"
-#include "media/source_files.hpp"
+#include "media/sources/source_files.hpp"
 #include "outputs/earlier/seal.hpp"
 
 #include <nlohmann/json.hpp>
@@ -76,35 +76,42 @@ bool may_begin_record(std::string_view bytes) {
     return bytes.starts_with(record_start) || record_start.starts_with(bytes);
 }
 
+/// Whether the record's frame failed and ended the run, so that --resume must run it again.
+bool stopped_the_run(std::string_view record) {
+    if (after(record, R"("action":"stop")").empty()) return false;
+    const auto fields = nlohmann::json::parse(record, nullptr, false);
+    const nlohmann::json::json_pointer action("/error/action");
+    return fields.contains(action) && fields.at(action) == "stop";
+}
+
 /// Finds which of the run's sources a record is from.
 class SourceFinder {
 public:
     explicit SourceFinder(std::span<const SourceSummary> sources) {
-        for (std::size_t source = 0; source < sources.size(); ++source) {
-            by_name_[json_string(sources[source].name)].push_back(source);
-            if (!sources[source].resumed) continue;
+        for (const auto& source : sources) {
+            by_name_[json_string(source.name)].push_back(source.id);
+            if (!source.resumed) continue;
             // A picture from a source with no name goes by its own path.
-            for (const auto& file : source_files(sources[source].uri)) {
-                by_name_[json_string(file.native())].push_back(source);
+            for (const auto& file : source_files(source.uri)) {
+                by_name_[json_string(file.native())].push_back(source.id);
             }
         }
     }
 
     /// Of sources that share a name, it is the first that is due that frame.
-    std::optional<std::size_t> find(const RecordHead& head,
-                                    const std::vector<EarlierResults>& so_far) {
+    std::optional<SourceId> find(const RecordHead& head, const BySource<EarlierResults>& so_far) {
         name_ = head.source;
         const auto found = by_name_.find(name_);
         if (found == by_name_.end()) return std::nullopt;
         const auto& sources = found->second;
-        const auto due = std::ranges::find(sources, head.frame, [&](std::size_t source) {
-            return so_far[source].frames_kept.value_or(0);
+        const auto due = std::ranges::find(sources, head.frame, [&](SourceId source) {
+            return so_far.at(source).frames_kept.value_or(0);
         });
         return due == sources.end() ? sources.front() : *due;
     }
 
 private:
-    std::unordered_map<std::string, std::vector<std::size_t>> by_name_;
+    std::unordered_map<std::string, std::vector<SourceId>> by_name_;
     std::string name_;
 };
 
@@ -127,13 +134,6 @@ std::int64_t highest_track_id_in(std::string_view line) {
         if (std::int64_t id = 0; take(line, "", id)) highest = std::max(highest, id);
     }
     return highest;
-}
-
-bool stopped_the_run(std::string_view record) {
-    if (after(record, R"("action":"stop")").empty()) return false;
-    const auto fields = nlohmann::json::parse(record, nullptr, false);
-    const nlohmann::json::json_pointer action("/error/action");
-    return fields.contains(action) && fields.at(action) == "stop";
 }
 
 Holding holding_of_records(const fs::path& file) {
@@ -183,8 +183,8 @@ void mend_last_line(const fs::path& file) {
     }
 }
 
-KeptRecords::KeptRecords(std::span<const fs::path> files, std::span<const SourceSummary> sources)
-    : by_source(sources.size()) {
+KeptRecords::KeptRecords(std::span<const fs::path> files, std::span<const SourceSummary> sources) {
+    for (const auto& source : sources) by_source.try_emplace(source.id);
     SourceFinder finder(sources);
     // All from a frame that stopped the run is cut off, unless a live source's records follow.
     std::optional<KeptRecords> before_stop;

@@ -16,9 +16,6 @@ void for_each_line(const fs::path& file, const std::function<bool(std::string_vi
 /// The highest `track_id` in a line of JSON, or 0.
 std::int64_t highest_track_id_in(std::string_view line);
 
-/// Whether its frame failed and ended the run, so that --resume must run that frame again.
-bool stopped_the_run(std::string_view record);
-
 Holding holding_of_records(const fs::path& file);
 
 /// Makes the file end with a whole line: it cuts off the start of a record, and ends any other
@@ -31,12 +28,12 @@ struct KeptRecords {
     KeptRecords(std::span<const fs::path> files, std::span<const SourceSummary> sources);
 
     /// `frames_kept` is empty for a source that has no record.
-    std::vector<EarlierResults> by_source;
+    BySource<EarlierResults> by_source;
     /// How many of the files hold records that are kept, and how many bytes the last of those has.
     std::size_t file_count = 0;
     std::uint64_t last_size = 0;
     /// The time of each source's first record in that file.
-    std::map<std::size_t, double> first_times;
+    BySource<double> first_times;
 };
 
 } // namespace kernhost

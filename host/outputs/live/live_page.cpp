@@ -133,11 +133,12 @@ private:
         const auto source = number_in_query(request, "source");
         const auto after = number_in_query(request, "after");
         if (!source || !after) return {400, "source and after are whole numbers, from 0\n"};
+        const SourceId id{static_cast<std::uint32_t>(std::min<std::uint64_t>(*source, UINT32_MAX))};
         auto step_end = std::chrono::steady_clock::now();
         const auto deadline = step_end + longest_wait_for_a_picture;
         while (step_end < deadline && !request.abandoned()) {
             step_end = std::chrono::steady_clock::now() + waiting_step;
-            if (auto preview = run_.preview(*source, *after, waiting_step)) {
+            if (auto preview = run_.preview(id, *after, waiting_step)) {
                 return {200,
                         std::move(preview->jpeg),
                         "image/jpeg",
@@ -145,7 +146,8 @@ private:
             }
             std::this_thread::sleep_until(step_end); // For an unknown source it need not wait.
         }
-        if (*source >= run_.status().sources.size()) return {404, "no such source\n"};
+        if (std::ranges::count(run_.status().sources, id, &SourceStatus::id) == 0)
+            return {404, "no such source\n"};
         return {204};
     }
 

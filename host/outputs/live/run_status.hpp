@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/immovable.hpp"
+#include "results/source_id.hpp"
 
 #include <chrono>
 #include <map>
@@ -14,6 +15,7 @@
 namespace kernhost {
 
 struct SourceStatus {
+    SourceId id{};
     std::string name;
     bool live = false;
     bool connected = true;
@@ -88,7 +90,7 @@ public:
     virtual RunStatus status() = 0;
     /// The source's latest annotated picture, once there is one numbered above `after`. Empty if
     /// none comes within `patience`, or if there is no such source.
-    virtual std::optional<Preview> preview(std::size_t source, std::uint64_t after,
+    virtual std::optional<Preview> preview(SourceId source, std::uint64_t after,
                                            std::chrono::milliseconds patience) = 0;
 };
 

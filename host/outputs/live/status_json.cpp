@@ -15,7 +15,8 @@ double seconds_since(std::chrono::system_clock::time_point time) {
 Json number_or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
 
 Json describe(const SourceStatus& source) {
-    return {{"name", source.name},
+    return {{"id", number_of(source.id)},
+            {"name", source.name},
             {"live", source.live},
             {"connected", source.connected},
             {"problem", source.problem},

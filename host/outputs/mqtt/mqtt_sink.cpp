@@ -6,7 +6,10 @@
 #include "core/log.hpp"
 #include "outputs/mqtt/publisher.hpp"
 #include "outputs/source_names.hpp"
+#include "results/record_json.hpp"
 
+#include <algorithm>
+#include <ranges>
 #include <thread>
 
 namespace kernhost {
@@ -37,20 +40,19 @@ public:
         Broker broker(target_);
         auto spool = open_spool(broker);
         names_ = short_names(sources);
-        for (const auto& source : sources) {
-            live_.push_back(source.live);
-            frames_sent_.push_back(source.frames_sent);
-        }
+        for (const auto& source : sources) sources_[source.id] = source;
         publisher_ = std::make_shared<MqttPublisher>(std::move(broker), std::move(spool),
                                                      target_.name(), lost_);
         thread_ = std::thread([publisher = publisher_] { publisher->run(); });
     }
 
     void write(const FrameResult& result) override {
-        const bool live = live_.at(result.source);
-        if (!live && result.index < frames_sent_.at(result.source)) return;
+        const auto& source = sources_.at(result.source);
+        const bool live = source.live;
+        if (!live && result.record.index < source.frames_sent) return;
         const Seconds wait(live ? 0 : wait_.value_or(default_wait));
-        if (publisher_->add({.source = names_.at(result.source), .record = result.record}, wait)) {
+        if (publisher_->add(
+                {.source = names_.at(result.source), .record = record_json(result.record)}, wait)) {
             return;
         }
         if (!live) {
@@ -69,7 +71,7 @@ public:
 
     void finish() override {
         if (!thread_.joinable() || gave_up_) return; // A full spool has failed the run already.
-        const bool live = std::ranges::count(live_, true) > 0;
+        const bool live = std::ranges::any_of(sources_ | std::views::values, &SourceSummary::live);
         publisher_->drain(Seconds(wait_.value_or(live ? default_live_wait : default_wait)), live);
         if (const auto unsent = stop()) throw Error("{}", *unsent);
     }
@@ -117,10 +119,8 @@ private:
     Target target_;
     std::optional<double> wait_;
     std::uint64_t spool_bytes_;
-    std::vector<std::string> names_;
-    std::vector<bool> live_;
-    /// By source: how many of a resumed file's frames an earlier run gave to the spool.
-    std::vector<std::int64_t> frames_sent_;
+    BySource<SourceSummary> sources_;
+    BySource<std::string> names_;
     std::shared_ptr<std::atomic<std::uint64_t>> lost_ =
         std::make_shared<std::atomic<std::uint64_t>>();
     std::shared_ptr<MqttPublisher> publisher_;

@@ -1,7 +1,7 @@
 #include "pictures.hpp"
 
 #include "device/cpu/cpu_device.hpp"
-#include "media/demuxer.hpp"
+#include "media/decode/demuxer.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "media/picture_encoder.hpp"
-#include "media/source.hpp"
+#include "media/encode/picture_encoder.hpp"
+#include "media/sources/source.hpp"
 
 #include <functional>
 

@@ -13,6 +13,10 @@ using namespace std::chrono_literals;
 
 constexpr std::int64_t many = 5000;
 
+/// The ids are not the sources' places in the list, so that a sink cannot take one for the other.
+SourceId id_of(std::size_t place) { return SourceId(place + 100); }
+std::size_t place_of(SourceId id) { return number_of(id) - 100; }
+
 /// What a sink was given. Read it only after the sink has finished.
 struct Seen {
     std::promise<void> gate;
@@ -32,7 +36,7 @@ public:
     void write(const FrameResult& result) override {
         seen_->opened.wait();
         seen_->on_write(result);
-        seen_->frames[result.source].push_back(result.index);
+        seen_->frames[place_of(result.source)].push_back(result.record.index);
         seen_->thread = std::this_thread::get_id();
     }
     void finish() override {
@@ -49,13 +53,13 @@ struct Rig {
         : sink(decoupled(std::make_unique<GatedSink>(seen), "out", patience)) {
         std::vector<SourceSummary> sources;
         sources.reserve(live.size());
-        for (const bool each : live) sources.push_back({.live = each});
+        for (const bool each : live) sources.push_back({.id = id_of(sources.size()), .live = each});
         sink->start(sources);
     }
 
     void feed(std::size_t source, std::int64_t count) const {
         for (std::int64_t index = 0; index < count; ++index) {
-            sink->write({.source = source, .index = index});
+            sink->write({.source = id_of(source), .record = {.index = index}});
         }
     }
 
@@ -127,16 +131,16 @@ TEST_CASE("an output that is stuck in completing its files is a failure") {
 TEST_CASE("frames that wait for an output do not count as kept") {
     const Rig rig({true, false});
     rig.feed(1, 5);
-    CHECK(rig.sink->frames_kept(1) == 0);
+    CHECK(rig.sink->frames_kept(id_of(1)) == 0);
     rig.seen->gate.set_value();
     rig.sink->finish();
-    CHECK(rig.sink->frames_kept(1) == 5);
+    CHECK(rig.sink->frames_kept(id_of(1)) == 5);
 }
 
 TEST_CASE("a write that fails costs a live source only that frame") {
     const Rig rig({true});
     rig.seen->on_write = [](const FrameResult& result) {
-        if (result.index % 2 == 1) throw Error("the disk is full");
+        if (result.record.index % 2 == 1) throw Error("the disk is full");
     };
     rig.seen->gate.set_value();
     rig.feed(0, 6);
@@ -148,7 +152,7 @@ TEST_CASE("a write that fails costs a live source only that frame") {
 TEST_CASE("a failure with a file's frame, or a reader that has left, ends the run") {
     const Rig rig({true, false});
     rig.seen->on_write = [](const FrameResult& result) {
-        if (result.source == 0) throw ReaderGone("broken pipe");
+        if (result.source == id_of(0)) throw ReaderGone("broken pipe");
         throw Error("the disk is full");
     };
     rig.seen->gate.set_value();

@@ -1,6 +1,6 @@
 #include "core/error.hpp"
 #include "device/cpu/cpu_device.hpp"
-#include "media/source.hpp"
+#include "media/sources/source.hpp"
 #include "outputs/targets.hpp"
 #include "support/temporary_folder.hpp"
 
@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <ranges>
 
 namespace kernhost::testing {
 namespace {
@@ -22,27 +23,29 @@ struct Workers {
         auto [records, pictures] = make_sinks({.outputs = {folder.path() / target}});
         sink = std::move((records.empty() ? pictures : records).at(0));
         for (auto& source : sources) source.resumed = resumed;
+        for (std::uint32_t id = 0; auto& source : sources) source.id = SourceId{id++};
         sink->start(sources);
     }
 
     /// Every third frame has no detections, and the times are uneven.
     [[nodiscard]] FrameResult result(std::size_t source, std::int64_t index) const {
         const auto time = (static_cast<double>(index) / 8) + (index > 12 ? 0.5 : 0);
-        constexpr std::string_view detection =
-            R"({"class_id":0,"label":"a","score":0.5,"box":[1,2,3,4]})";
+        const Detections two{.class_ids = {0, 0},
+                             .scores = {0.5, 0.5},
+                             .boxes = {{1, 2, 3, 4}, {1, 2, 3, 4}},
+                             .labels = {{0, "a"}}};
         auto picture = allocate_image(*resources.pinned, {.width = 32, .height = 32});
         std::memset(reinterpret_cast<void*>(picture.buffer->address()),
                     static_cast<int>(30 + (index * 5)), picture.layout.bytes());
         const auto in_pass = files.empty() ? index : index % std::ssize(files);
-        return {.source = source,
-                .index = index,
-                .time = time,
+        return {.source = sources[source].id,
+                .record = {.source = sources[source].name,
+                           .index = index,
+                           .time = time,
+                           .width = 32,
+                           .height = 32,
+                           .detections = index % 3 == 2 ? Detections() : two},
                 .picture_file = files.empty() ? fs::path() : files[in_pass],
-                .record = formatted(
-                    R"({{"version":1,"source":"{}","frame":{},"time":{},"width":32,"height":32,)"
-                    R"("detections":[{}],"meta":{{}}}})",
-                    sources[source].name, index, time,
-                    index % 3 == 2 ? "" : formatted("{0},{0}", detection)),
                 .picture = picture,
                 .place = {.count = in_pass + 1}};
     }
@@ -58,9 +61,10 @@ struct Workers {
     [[nodiscard]] std::vector<EarlierResults> claimed(const std::string& target,
                                                       Earlier earlier = Earlier::resume) const {
         PipelineSpec spec{.outputs = {folder.path() / target}};
-        for (const auto& each : sources)
-            spec.sources.push_back({.name = each.name, .uri = each.uri});
-        return OutputClaim(spec, earlier).earlier_results();
+        for (const auto& each : sources) spec.add_source({.name = each.name, .uri = each.uri});
+        const OutputClaim claim(spec, earlier);
+        const auto results = claim.earlier_results() | std::views::values;
+        return {results.begin(), results.end()};
     }
 
     /// Each file's bytes, or for a video its frames' times and brightness.
@@ -117,7 +121,7 @@ TEST_CASE_METHOD(Workers, "an output that is broken at any frame ends as an unbr
             start(in + target, false);
             write(0, stop);
             if (!killed) sink->finish();
-            const auto kept = sink->frames_kept(0).value_or(stop);
+            const auto kept = sink->frames_kept(SourceId{0}).value_or(stop);
             CHECK((killed || kept == stop));
             sink.reset();
             const auto claimed_kept = claimed(in + target)[0].frames_kept.value_or(kept);
@@ -182,8 +186,7 @@ TEST_CASE_METHOD(Workers, "a frame that stopped the run is run again, with the r
     write(0, 4);
     auto failed = result(0, 4);
     failed.picture.reset();
-    failed.record.insert(failed.record.size() - 1,
-                         R"(,"error":{"stage":"s","action":"stop","message":"no"})");
+    failed.record.error = {"s", "no", OnError::stop};
     sink->write(failed);
     write(5, 6);
     sink->finish();

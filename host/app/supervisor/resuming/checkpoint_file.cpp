@@ -3,7 +3,7 @@
 #include "core/cache_folder.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
-#include "media/source_files.hpp"
+#include "media/sources/source_files.hpp"
 #include "outputs/target.hpp"
 
 #include <sys/stat.h>

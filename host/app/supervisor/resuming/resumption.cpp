@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "media/live_source.hpp"
+#include "media/sources/cameras/live_source.hpp"
 
 #include <algorithm>
 
@@ -29,23 +29,26 @@ constexpr Pace pace_for_cameras{Seconds(2), 20e3};
 } // namespace
 
 Resumption::Resumption(const JobPlan& plan, const OutputClaim& claim)
-    : plan_(plan), file_(plan), starts_(first_starts(claim, plan.options.earlier)),
-      first_new_index_(starts_.size()), run_{.command = command_hash(plan)} {
-    for (const auto& source : plan.spec.sources) {
-        live_.push_back(is_live(source.uri));
-        run_.sources.push_back({.name = source.name});
+    : plan_(plan), file_(plan), run_{.command = command_hash(plan)} {
+    const auto starts = first_starts(claim, plan.options.earlier);
+    bool has_file = false;
+    bool appends = false;
+    run_.sources.resize(plan.spec.sources.size());
+    for (auto saved = run_.sources.begin(); const auto& spec : plan.spec.sources) {
+        saved->name = spec.name;
+        auto& source = sources_[spec.id];
+        source = {.start = starts.at(spec.id), .live = is_live(spec.uri), .saved = &*saved++};
+        has_file = has_file || !source.live;
+        appends = appends || source.start.after;
     }
-    const bool resumes =
-        plan.options.earlier == Earlier::resume && std::ranges::count(live_, false) > 0;
-    const bool appends =
-        std::ranges::any_of(starts_, [](const auto& start) { return start.after.has_value(); });
+    const bool resumes = plan.options.earlier == Earlier::resume && has_file;
     auto earlier = resumes || appends ? file_.read() : std::nullopt;
     if (earlier && appends) take_live_state(*earlier);
     if (!resumes) return;
 
-    const auto& kept = claim.earlier_results();
-    const bool holds_results = std::ranges::any_of(
-        kept, [](const auto& results) { return results.frames_kept.value_or(1) > 0; });
+    const bool holds_results = std::ranges::any_of(claim.earlier_results(), [](const auto& entry) {
+        return entry.second.frames_kept.value_or(1) > 0;
+    });
     if (earlier && holds_results) {
         resume_files(*earlier, claim);
     } else {
@@ -55,12 +58,12 @@ Resumption::Resumption(const JobPlan& plan, const OutputClaim& claim)
 
 void Resumption::take_live_state(SavedRun& earlier) {
     run_.scripts = earlier.scripts;
-    for (std::size_t source = 0; source < starts_.size(); ++source) {
-        auto& own = run_.sources[source];
-        const auto same = std::ranges::find(earlier.sources, own.name, &SavedRun::Source::name);
-        if (!starts_[source].after || same == earlier.sources.end()) continue;
-        own.states = std::move(same->states);
-        starts_[source].scripts = earlier.scripts;
+    for (auto& [id, source] : sources_) {
+        const auto same =
+            std::ranges::find(earlier.sources, source.saved->name, &SavedRun::Source::name);
+        if (!source.start.after || same == earlier.sources.end()) continue;
+        source.saved->states = same->states;
+        source.start.scripts = earlier.scripts;
     }
 }
 
@@ -76,11 +79,10 @@ void Resumption::refuse_if_changed(const SavedRun& earlier) const {
                             &SavedRun::Source::name)) {
         refuse("the earlier run had other sources");
     }
-    for (std::size_t source = 0; source < starts_.size(); ++source) {
-        const auto& spec = plan_.spec.sources[source];
-        if (!live_[source] && earlier.sources[source].contents != contents_hash(spec)) {
+    for (auto saved = earlier.sources.begin(); const auto& spec : plan_.spec.sources) {
+        const auto& contents = saved++->contents;
+        if (!sources_.at(spec.id).live && contents != contents_hash(spec))
             refuse(spec.name + " has changed");
-        }
     }
 }
 
@@ -88,44 +90,47 @@ void Resumption::resume_files(SavedRun& earlier, const OutputClaim& claim) {
     refuse_if_changed(earlier);
     run_.fell_back = earlier.fell_back;
     std::int64_t frames_done = 0;
-    for (std::size_t source = 0; source < starts_.size(); ++source) {
-        starts_[source].resumed = true;
-        if (live_[source]) continue;
-        auto& own = run_.sources[source] = std::move(earlier.sources[source]);
+    for (auto next = earlier.sources.begin(); auto& [id, source] : sources_) {
+        auto& before = *next++;
+        source.start.resumed = true;
+        if (source.live) continue;
+        auto& saved = *source.saved = std::move(before);
         // An output may have lost its end since, as in a power cut.
-        const auto kept = claim.earlier_results()[source].frames_kept;
-        if (own.after && kept && *kept <= own.after->index) {
-            own.after.reset();
-            own.states.clear();
+        const auto kept = claim.earlier_results().at(id).frames_kept;
+        if (saved.after && kept && *kept <= saved.after->index) {
+            saved.after.reset();
+            saved.states.clear();
         }
-        if (own.after) frames_done += own.after->index + 1;
+        if (saved.after) frames_done += saved.after->index + 1;
     }
     log::info("resuming after {}", counted(frames_done, "frame"));
 }
 
-std::vector<SourceStart> Resumption::starts() const {
-    auto starts = starts_;
-    for (std::size_t source = 0; source < starts.size(); ++source) {
-        const auto& saved = run_.sources[source];
-        auto& start = starts[source];
-        if (!live_[source]) start.after = saved.after;
-        start.states = saved.states;
-        start.frames_sent = saved.frames_sent;
+BySource<SourceStart> Resumption::starts() const {
+    BySource<SourceStart> starts;
+    for (const auto& [id, source] : sources_) {
+        auto& start = starts[id] = source.start;
+        if (!source.live) start.after = source.saved->after;
+        start.states = source.saved->states;
+        start.frames_sent = source.saved->frames_sent;
         start.resumed = start.resumed || has_begun();
     }
     return starts;
 }
 
 void Resumption::note_death() {
-    for (std::size_t source = 0; source < starts_.size(); ++source) {
-        const auto& after = run_.sources[source].after;
+    for (const auto& [id, source] : sources_) {
+        const auto& after = source.saved->after;
         const auto next = after ? after->index + 1 : 0;
-        if (!live_[source] && next < first_new_index_[source]) behind_.insert(source);
+        if (!source.live && next < source.first_new_index) behind_.insert(id);
     }
 }
 
 void Resumption::begin() {
-    if (!starts_.front().resumed && !starts_.front().after) file_.disown_outputs();
+    const bool goes_on = std::ranges::any_of(sources_, [](const auto& entry) {
+        return entry.second.start.resumed || entry.second.start.after;
+    });
+    if (!goes_on) file_.disown_outputs();
     writer_ = std::jthread(std::bind_front(&Resumption::keep_on_disk, this));
 }
 
@@ -135,37 +140,37 @@ void Resumption::note(const Running& running) {
     auto before = std::exchange(run_.scripts, {});
     for (const auto& stage : running.stages) run_.scripts[stage.name] = stage.hash;
     // Until its first checkpoint, an earlier run's state must not pass for these scripts' own.
-    for (std::size_t source = 0; source < starts_.size(); ++source) {
-        if (starts_[source].scripts.empty()) continue;
-        std::erase_if(run_.sources[source].states, [&](const SavedState& state) {
+    for (const auto& [id, source] : sources_) {
+        if (source.start.scripts.empty()) continue;
+        std::erase_if(source.saved->states, [&](const SavedState& state) {
             return before[state.stage] != run_.scripts[state.stage];
         });
     }
 }
 
 bool Resumption::note(const FrameResult& result) {
-    auto& first_new = first_new_index_.at(result.source);
-    if (result.index + 1 >= first_new) behind_.erase(result.source);
-    if (result.index < first_new) return false;
-    first_new = result.index + 1;
-    const bool live = live_[result.source];
-    if (auto& start = starts_[result.source]; live) {
-        start.after = {result.index, result.time, result.place, result.timestamp};
-        start.highest_track_id = std::max(start.highest_track_id, result.highest_track_id);
+    const auto& record = result.record;
+    auto& [start, live, first_new_index, saved] = sources_.at(result.source);
+    if (record.index + 1 >= first_new_index) behind_.erase(result.source);
+    if (record.index < first_new_index) return false;
+    first_new_index = record.index + 1;
+    if (live) {
+        start.after = {record.index, record.time, result.place, record.timestamp};
+        start.highest_track_id =
+            std::max(start.highest_track_id, record.detections.highest_track_id());
     }
     const std::scoped_lock lock(mutex_);
-    auto& sent = run_.sources[result.source].frames_sent;
-    sent = std::max(sent, result.index + 1);
-    run_.fell_back = run_.fell_back || (result.fell_back && !live);
+    saved->frames_sent = std::max(saved->frames_sent, first_new_index);
+    if (!live && (record.fell_back || record.failed_with(OnError::rollback))) run_.fell_back = true;
     return true;
 }
 
 void Resumption::note(Checkpoint checkpoint) {
-    starts_.at(checkpoint.source).scripts.clear();
+    auto& source = sources_.at(checkpoint.source);
+    source.start.scripts.clear();
     const std::scoped_lock lock(mutex_);
-    auto& source = run_.sources.at(checkpoint.source);
-    source.after = checkpoint.after;
-    source.states = std::move(checkpoint.states);
+    source.saved->after = checkpoint.after;
+    source.saved->states = std::move(checkpoint.states);
     is_unsaved_ = true;
     changed_.notify_one();
 }
@@ -173,10 +178,11 @@ void Resumption::note(Checkpoint checkpoint) {
 void Resumption::keep_on_disk(const std::stop_token& stop) try {
     if (plan_.spec.outputs.empty()) return;
     file_.begin();
-    for (std::size_t source = 0; source < live_.size(); ++source) {
-        auto contents = live_[source] ? std::string() : contents_hash(plan_.spec.sources[source]);
+    for (const auto& spec : plan_.spec.sources) {
+        const auto& source = sources_.at(spec.id);
+        auto contents = source.live ? std::string() : contents_hash(spec);
         const std::scoped_lock lock(mutex_);
-        run_.sources[source].contents = std::move(contents);
+        source.saved->contents = std::move(contents);
     }
     const auto pace = plan_.has_live_source() ? pace_for_cameras : pace_for_files;
     std::unique_lock lock(mutex_);

@@ -18,7 +18,7 @@ public:
     /// Throws InputError if --resume would mix the results of two different runs.
     Resumption(const JobPlan& plan, const OutputClaim& claim);
 
-    [[nodiscard]] std::vector<SourceStart> starts() const;
+    [[nodiscard]] BySource<SourceStart> starts() const;
     /// Whether a worker of this run has started the outputs.
     [[nodiscard]] bool has_begun() const { return writer_.joinable(); }
     /// Whether a worker has died, and no later one has reached a file's last record. The pictures
@@ -36,6 +36,15 @@ public:
     void note(Checkpoint checkpoint);
 
 private:
+    struct Progress {
+        /// A live source's follows its records.
+        SourceStart start;
+        bool live = false;
+        std::int64_t first_new_index = 0;
+        /// Its entry in `run_`.
+        SavedRun::Source* saved = nullptr;
+    };
+
     void resume_files(SavedRun& earlier, const OutputClaim& claim);
     void refuse_if_changed(const SavedRun& earlier) const;
     void take_live_state(SavedRun& earlier);
@@ -43,12 +52,9 @@ private:
 
     const JobPlan& plan_;
     CheckpointFile file_;
-    /// By source, as are the next two. A live source's follows its records.
-    std::vector<SourceStart> starts_;
-    std::vector<bool> live_;
-    std::vector<std::int64_t> first_new_index_;
+    BySource<Progress> sources_;
     /// The sources that are catching up.
-    std::set<std::size_t> behind_;
+    std::set<SourceId> behind_;
 
     /// Held to change `run_`, and by the writing thread to read it.
     std::mutex mutex_;

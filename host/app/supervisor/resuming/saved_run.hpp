@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/checkpoint.hpp"
+#include "run/checkpoint.hpp"
 
 namespace kernhost {
 

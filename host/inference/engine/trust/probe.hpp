@@ -1,7 +1,7 @@
 #pragma once
 
 #include "inference/engine/plan/layers.hpp"
-#include "inference/onnx/reference.hpp"
+#include "inference/onnxruntime/reference.hpp"
 
 namespace kernhost::engine {
 

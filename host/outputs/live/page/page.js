@@ -85,6 +85,7 @@ function showSources(sources) {
   byId("source").hidden = sources.length < 2;
   fillChildren(byId("source"), sources, () => new Option(), (option, source) => {
     setText(option, source.name);
+    option.value = source.id;
   });
 }
 
@@ -185,15 +186,15 @@ function setPictureShown(shown) {
 }
 
 async function updatePicture() {
-  const source = byId("source").selectedIndex;
-  if (source < 0) return;
+  const source = byId("source").value;
+  if (source === "") return;
   const response = await ask(`picture.jpg?source=${source}&after=${pictureNumber}`);
   if (response.status === 204) {
     pictureNumber = 0; // Another run may have taken the port, and numbers its pictures anew.
     return;
   }
   const bitmap = await createImageBitmap(await response.blob());
-  if (source === byId("source").selectedIndex) {
+  if (source === byId("source").value) {
     pictureNumber = Number(response.headers.get("X-Picture-Number"));
     const canvas = byId("picture");
     canvas.width = bitmap.width;

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "bindings/driver/linker.hpp"
+
+namespace kernhost::python::driver {
+
+/// What PyCUDA offers of a device beyond the host's own needs. Its errors are DeviceError.
+class DriverCalls : Immovable {
+public:
+    virtual ~DriverCalls() = default;
+
+    /// How many devices of this kind the machine has.
+    [[nodiscard]] virtual int sibling_count() const = 0;
+    /// The CUcontext, for other libraries. 0 on the cpu device.
+    [[nodiscard]] virtual std::uintptr_t context_handle() const = 0;
+    /// `limit` is a CUlimit.
+    [[nodiscard]] virtual std::size_t limit(int limit) const = 0;
+    virtual void set_limit(int limit, std::size_t value) = 0;
+    /// Starts or stops a profiler that was told to wait for this.
+    virtual void set_profiling(bool enabled) = 0;
+    /// A stream that takes turns with the legacy default stream.
+    virtual std::shared_ptr<Stream> make_blocking_stream() = 0;
+    /// Joins relocatable code into an image for Device::load_module.
+    virtual std::string link(std::span<const cuda::LinkInput> inputs) = 0;
+};
+
+/// The device must outlive the result.
+std::unique_ptr<DriverCalls> driver_calls_for(Device& device);
+
+} // namespace kernhost::python::driver

@@ -1,0 +1,15 @@
+#include "bindings/module/topics.hpp"
+
+PYBIND11_MODULE(_kernhost, module) { // NOLINT
+    using namespace kernhost::python;
+    bind_basics(module);
+    bind_arrays(module);
+    bind_images(module);
+    bind_kernels(module);
+    bind_batches(module);
+    bind_models(module);
+    bind_application(module);
+    bind_installation(module);
+    bind_driver(module);
+    bind_testing(module);
+}

@@ -1,0 +1,1 @@
+add_component(execution kernhost_spec)

@@ -1,0 +1,170 @@
+#include "execution/pipeline.hpp"
+
+#include "core/log.hpp"
+#include "execution/application/application.hpp"
+#include "execution/application/pushed_picture.hpp"
+#include "execution/download_stages.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace kernhost {
+namespace {
+
+/// Enough to keep a GPU busy while the host finishes one batch and starts the next.
+constexpr std::size_t usual_lanes = 2;
+/// A model that takes one frame at a time fills a GPU only by running several times at once.
+constexpr std::size_t most_lanes = 8;
+
+void close_batch(Batch& batch) {
+    auto& lane = batch.lane();
+    for (auto& frame : batch.frames()) {
+        // Python's object is released on this thread, so that the finisher never needs the GIL.
+        frame.script_meta.reset();
+        frame.image.buffer->begin_use(lane.stream(), Access::write);
+    }
+    lane.join_arrays();
+    for (const auto& frame : batch.frames()) {
+        if (frame.pushed) frame.pushed->end(lane.stream());
+    }
+    lane.stream()->record(lane.done());
+}
+
+} // namespace
+
+Pipeline::Pipeline(const PipelineSpec& spec, std::shared_ptr<Context> context,
+                   const MakeScriptLoader& make_loader, const PipelineOptions& options,
+                   const Pipeline* running)
+    : parts_{.context = std::move(context),
+             .snapshot = spec.snapshot,
+             .sources = spec.sources,
+             .application = options.application},
+      schedule_(options.replay && !parts_.context->debug, parts_.context->libraries) {
+    const auto loaded_models = running != nullptr ? running->parts_.models : parts_.models;
+    for (const auto& model : spec.models) {
+        parts_.models.push_back(std::make_shared<PipelineModel>(model, *parts_.context,
+                                                                *parts_.snapshot, loaded_models));
+    }
+    loader_ = make_loader(parts_);
+    add_stages(spec.stages);
+    add_downloads(spec, options.pictures);
+    if (running != nullptr) loader_->prepare_like(*running->loader_);
+
+    const bool on_gpu = parts_.context->on_gpu();
+    const bool models_batch = std::ranges::all_of(parts_.models, &PipelineModel::takes_batches);
+    batch_rules_ = BatchRules(spec, models_batch, on_gpu);
+    const bool spreads = on_gpu && !parts_.models.empty() && !batch_rules_.forms_batches();
+    const auto suitable =
+        spreads ? std::clamp(spec.sources.size() / 2, usual_lanes, most_lanes) : usual_lanes;
+    add_lanes(options.lanes.value_or(spec.batching.lanes.value_or(suitable)), running);
+    version_ = parts_.snapshot->hash();
+}
+
+Pipeline::~Pipeline() {
+    // This waits for events and not for streams, on which a later version may be capturing a graph.
+    try {
+        for (const auto& lane : lanes_) lane->done().synchronize();
+    } catch (const std::exception& error) {
+        log::debug("while closing a pipeline: {}", std::string_view(error.what()));
+    }
+}
+
+void Pipeline::add_stages(const std::vector<StageSpec>& stages) {
+    for (const auto& [kind, on_error] : stages) {
+        if (const auto* script = std::get_if<ScriptSpec>(&kind)) {
+            if (!script->only_for_previews) add_script(*script, on_error);
+        } else if (const auto* use = std::get_if<ModelUse>(&kind)) {
+            const auto& model = parts_.models[use->model];
+            schedule_.add(model->name(), make_model_stage(model), on_error);
+            stage_files_.push_back({model->name(), model->model().info().file, model->hash()});
+        } else {
+            const auto& group = std::get<GroupSpec>(kind);
+            const auto factor = group.every / std::gcd(group.every, gate_period_);
+            if (__builtin_mul_overflow(gate_period_, factor, &gate_period_)) {
+                gate_period_ = std::numeric_limits<std::int64_t>::max();
+            }
+            schedule_.begin_group(group);
+            add_stages(group.stages);
+            schedule_.end_group();
+        }
+    }
+}
+
+void Pipeline::add_script(const ScriptSpec& script, OnError on_error) {
+    auto stage = parts_.application ? parts_.application->make_stage(script) : nullptr;
+    schedule_.add(script.name, stage ? std::move(stage) : loader_->load(script), on_error);
+    // An application or a test may give the stage itself, with no file.
+    const auto hash = script.file.empty() ? "" : parts_.snapshot->version_of(script.file).hash;
+    stage_files_.push_back({script.name, script.file, hash});
+}
+
+void Pipeline::add_downloads(const PipelineSpec& spec, PictureUse pictures) {
+    schedule_.add({}, make_results_download(), OnError::rollback);
+    if (pictures == PictureUse::never) return;
+    if (pictures == PictureUse::previews) schedule_.begin_group({.only_for_previews = true});
+    for (const auto& stage : spec.stages) {
+        const auto* script = std::get_if<ScriptSpec>(&stage.kind);
+        if (script != nullptr && script->only_for_previews) add_script(*script, OnError::skip);
+    }
+    schedule_.add({}, make_picture_download(), OnError::rollback);
+    if (pictures == PictureUse::previews) schedule_.end_group();
+}
+
+void Pipeline::add_lanes(std::size_t count, const Pipeline* running) {
+    const auto& resources = parts_.context->resources;
+    if (running != nullptr) count = running->lanes_.size();
+    while (lanes_.size() < count) {
+        const auto* earlier = running != nullptr ? running->lanes_[lanes_.size()].get() : nullptr;
+        auto& lane = *lanes_.emplace_back(std::make_unique<Lane>(
+            resources, earlier != nullptr ? earlier->stream() : resources.device->make_stream()));
+        for (const auto& model : parts_.models) {
+            lane.add_model(model->model(), earlier);
+            lane.runner(model->model()).warm_up(model->expected_shapes(batch_rules_.sizes()));
+        }
+    }
+}
+
+std::map<std::string, StageTime> Pipeline::stage_times(const Batch& batch) const {
+    std::map<std::string, StageTime> named;
+    for (const auto& [stage, time] : batch.timer->times()) {
+        if (const auto& name = schedule_.name_of(stage); !name.empty()) named[name] = time;
+    }
+    return named;
+}
+
+void Pipeline::submit(Batch& batch) {
+    batch.lane().release_kept_arrays();
+    schedule_.run(batch);
+    close_batch(batch);
+}
+
+void Pipeline::abandon(Batch& batch) {
+    batch.abandoned = true;
+    batch.timer.reset();
+    for (auto& frame : batch.frames()) frame.arrays = {};
+    close_batch(batch);
+}
+
+void Pipeline::share_model_arrays(const Pipeline& earlier) {
+    for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
+        lanes_[lane]->share_model_arrays(*earlier.lanes_.at(lane));
+    }
+}
+
+void Pipeline::copy_state(const Pipeline& earlier, std::span<const Frame> frames) {
+    std::vector<SourceId> sources;
+    for (const auto& frame : frames) sources.push_back(frame.source->spec.id);
+    loader_->copy_state(*earlier.loader_, sources);
+}
+
+void Pipeline::wait(Batch& batch) const {
+    batch.lane().done().synchronize();
+    // Marking this memory as settled spares its next owner a wait for the lane's next batch.
+    for (const auto& frame : batch.frames()) {
+        if (frame.download) frame.download->buffer->settle();
+        if (!frame.image.buffer->held()) frame.image.buffer->settle();
+    }
+    schedule_.take_faults(batch);
+}
+
+} // namespace kernhost

@@ -1,1 +1,0 @@
-add_component(pipeline kernhost_media kernhost_inference yaml_cpp)

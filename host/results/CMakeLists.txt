@@ -1,0 +1,1 @@
+add_component(results kernhost_media_image)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "results/record.hpp"
+
+namespace kernhost {
+
+/// One JSON object, with no line end. NaN and infinity, which JSON lacks, are null.
+std::string record_json(const Record& record);
+
+/// A `timestamp` as a JSON string: RFC 3339, to the millisecond.
+std::string timestamp_json(double seconds_since_1970);
+
+} // namespace kernhost

@@ -1,0 +1,101 @@
+#include "run/checkpointer.hpp"
+
+#include "core/log.hpp"
+
+#include <algorithm>
+
+namespace kernhost {
+namespace {
+
+constexpr std::chrono::milliseconds shortest_interval{200};
+constexpr int interval_over_cost = 50;
+
+} // namespace
+
+Checkpointer::Checkpointer(Feeds feeds, SinkList sinks, KeepCheckpoint keep)
+    : sinks_(sinks), keep_(std::move(keep)), due_(Clock::now() + shortest_interval) {
+    for (const auto& feed : feeds) sources_[feed->summary().id].live = feed->summary().live;
+}
+
+void Checkpointer::note_submitted(std::span<const Frame> frames) {
+    for (const auto& frame : frames) {
+        sources_.at(frame.source->spec.id).unsaved = {frame.index, frame.time, frame.place,
+                                                      frame.timestamp};
+    }
+}
+
+void Checkpointer::take_if_due(Pipeline& pipeline) {
+    if (keep_ && Clock::now() >= due_) take(pipeline, false);
+}
+
+void Checkpointer::take_last(Pipeline& pipeline) {
+    if (keep_) take(pipeline, true);
+}
+
+void Checkpointer::take(Pipeline& pipeline, bool replaces_waiting) {
+    Clock::duration cost{};
+    for (auto& [id, source] : sources_) {
+        if (!source.unsaved) continue;
+        // If a new checkpoint always took the place of one that waits, none would ever be ready.
+        if (const std::scoped_lock lock(mutex_); source.waiting && !replaces_waiting) continue;
+        const auto after = *source.unsaved;
+        source.unsaved.reset();
+        auto states = state_of(pipeline, id, cost);
+        const std::scoped_lock lock(mutex_);
+        if (states) source.waiting = {id, after, std::move(*states)};
+    }
+    due_ = Clock::now() + std::max<Clock::duration>(shortest_interval, cost * interval_over_cost);
+}
+
+std::optional<std::vector<SavedState>> Checkpointer::state_of(Pipeline& pipeline, SourceId source,
+                                                              Clock::duration& cost) {
+    const std::pair<const Pipeline*, std::uint64_t> calls{&pipeline, pipeline.counts().stage_calls};
+    if (sources_.at(source).found_empty_at == calls) return std::vector<SavedState>();
+
+    // The device would have needed this time anyway, so it is no part of the cost.
+    for (const auto& lane : pipeline.lanes()) lane->done().synchronize();
+    const auto began = Clock::now();
+    auto states = pipeline.scripts().save_state(source);
+    cost += Clock::now() - began;
+    if (states.empty()) sources_.at(source).found_empty_at = calls;
+    const auto partial =
+        std::ranges::find_if(states, [](const auto& state) { return !state.left_out.empty(); });
+    if (partial == states.end()) return states;
+
+    // A file loses only time by it: after a crash, it is run again from its last whole checkpoint.
+    const bool live = sources_.at(source).live;
+    if (!std::exchange(sources_.at(source).trouble_is_logged, true)) {
+        log::write(live ? log::Level::warning : log::Level::debug,
+                   formatted("the stage '{}' has state that cannot be saved for a restart: {}",
+                             partial->stage, partial->left_out));
+    }
+    return live ? std::optional(std::move(states)) : std::nullopt;
+}
+
+void Checkpointer::note_written(const FrameResult& result) {
+    sources_.at(result.source).frames_written = result.record.index + 1;
+}
+
+bool Checkpointer::outputs_have(const Checkpoint& checkpoint) const {
+    const auto& source = sources_.at(checkpoint.source);
+    const auto lags = [&](const std::unique_ptr<Sink>& sink) {
+        const auto kept = sink->frames_kept(checkpoint.source);
+        return kept && *kept <= checkpoint.after.index;
+    };
+    // A live source's frames cannot be run again, so a lagging output is no reason to wait.
+    return source.frames_written > checkpoint.after.index &&
+           (source.live || std::ranges::none_of(sinks_, lags));
+}
+
+void Checkpointer::pass_on_those_ready() {
+    for (auto& [id, source] : sources_) {
+        std::unique_lock lock(mutex_);
+        if (!source.waiting || !outputs_have(*source.waiting)) continue;
+        const auto ready = std::move(*source.waiting);
+        source.waiting.reset();
+        lock.unlock();
+        keep_(ready);
+    }
+}
+
+} // namespace kernhost

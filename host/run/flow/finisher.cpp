@@ -1,0 +1,48 @@
+#include "run/flow/finisher.hpp"
+
+#include "core/error.hpp"
+#include "execution/application/pushed_picture.hpp"
+#include "execution/collect_result.hpp"
+
+namespace kernhost {
+
+void Finisher::work() {
+    while (auto next = run_.lanes.take_submitted()) {
+        const auto lane = next->lane;
+        auto results = finish(std::move(*next));
+        const bool is_idle = run_.lanes.give_back(lane);
+        writer_.take(std::move(results), is_idle);
+    }
+}
+
+std::vector<FrameResult> Finisher::finish(InFlight work) {
+    const auto start = RunTrace::now();
+    auto& batch = *work.batch;
+    {
+        const auto task = run_.lanes.watch(batch, "a kernel");
+        work.pipeline->wait(batch);
+    }
+    const bool gets_records = !stopped_by_fault_;
+    if (gets_records) answer_faults(work);
+
+    std::map<std::string, StageTime> times;
+    if (batch.timer) run_.note_stage_times(times = work.pipeline->stage_times(batch));
+    run_.control.add_to_trace(RunTrace::Step::wait, start, work.lane, batch.frames(), times);
+
+    std::vector<FrameResult> results;
+    for (const auto& frame : batch.frames()) {
+        if (frame.pushed) frame.pushed->give_back();
+        if (gets_records) results.push_back(collect_result(frame));
+    }
+    return results;
+}
+
+void Finisher::answer_faults(const InFlight& work) {
+    run_.abandon_on_error([&] {
+        const auto reason = run_.errors.faulted(work.pipeline, *work.batch);
+        stopped_by_fault_ = reason.has_value();
+        if (reason) throw Error("{}", *reason);
+    });
+}
+
+} // namespace kernhost

@@ -1,0 +1,1 @@
+add_component(spec kernhost_results kernhost_media_sources kernhost_inference yaml_cpp)
