@@ -133,7 +133,7 @@ int trace_pipeline(JobOptions options, double seconds, bool layers, int descript
         job.change_feed({plan.options.feed.max_frames, pass == "latency", true});
         control.stop = false;
         control.trace = &trace;
-        job.run(sinks, first_starts(claim, plan.options.earlier));
+        job.run(sinks, first_starts(claim, plan.options.earlier), claim.refusal());
         control.trace = nullptr;
         require_no_losses(sinks);
 

@@ -201,7 +201,8 @@ void Job::restore_state(const SourceSpec& source, SourceStart& start) {
     }
 }
 
-void Job::run(SinkList sinks, BySource<SourceStart> starts) {
+void Job::run(SinkList sinks, BySource<SourceStart> starts,
+              const std::optional<std::string>& refusal) {
     std::vector<std::unique_ptr<Feed>> feeds;
     std::vector<SourceSummary> summaries;
     for (const auto& source : endpoints_.sources) {
@@ -211,6 +212,7 @@ void Job::run(SinkList sinks, BySource<SourceStart> starts) {
             std::make_unique<SourceFeed>(source, context_->resources, options_.feed, start));
         summaries.push_back(feeds.back()->summary());
     }
+    if (refusal) throw InputError("{}", *refusal);
     for (const auto& sink : sinks) sink->start(summaries);
     reloader_.start();
     run_pipeline(versions_, feeds, sinks, control_);

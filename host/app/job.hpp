@@ -88,8 +88,10 @@ public:
     void change_feed(const FeedOptions& feed) { options_.feed = feed; }
 
     /// Opens the sources and runs them to their end, or until it is told to stop. `starts` has an
-    /// entry for each source.
-    void run(SinkList sinks, BySource<SourceStart> starts);
+    /// entry for each source. With a `refusal` from OutputClaim, it throws that before any sink
+    /// starts.
+    void run(SinkList sinks, BySource<SourceStart> starts,
+             const std::optional<std::string>& refusal);
     /// See ScriptLoader::end_program.
     void end_program() { versions_.running()->scripts().end_program(); }
 

@@ -63,7 +63,7 @@ FIELDS(SavedState, stage, bytes)
 FIELDS(SourceStart, after, states, scripts, first_index, highest_track_id, resumed, frames_sent,
        overwrites)
 FIELDS(Blame, files, reason)
-FIELDS(Assignment, endpoints, piped, starts, history, blamed, fell_back, expects_numpy)
+FIELDS(Assignment, endpoints, piped, starts, refusal, history, blamed, fell_back, expects_numpy)
 FIELDS(Order, kind, source)
 
 FIELDS(Column, name, shape, values, lengths, names)

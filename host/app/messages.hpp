@@ -12,6 +12,8 @@ struct Assignment {
     /// By path: see JobPlan::piped.
     std::map<std::string, std::string> piped;
     BySource<SourceStart> starts;
+    /// See OutputClaim::refusal.
+    std::optional<std::string> refusal;
     /// See ReloadOptions for these three.
     std::vector<Manifest> history;
     std::vector<Blame> blamed;

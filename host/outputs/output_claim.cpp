@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "media/sources/cameras/live_source.hpp"
 #include "outputs/earlier/place_locks.hpp"
+#include "outputs/target.hpp"
 #include "outputs/targets.hpp"
 
 #include <sys/stat.h>
@@ -82,6 +83,11 @@ struct OutputClaim::Locks : PlaceLocks {
 };
 
 OutputClaim::OutputClaim(const PipelineSpec& spec, Earlier earlier) {
+    // A secret that is missing must be found before another output has replaced anything.
+    for (const auto& output : spec.outputs) {
+        if (const Target target(output); !target.scheme().empty())
+            std::ignore = target.expanded(output);
+    }
     const auto sources = summaries_of(spec, earlier);
     const auto sinks = make_file_sinks(spec);
     std::vector<Place> places;
@@ -90,9 +96,14 @@ OutputClaim::OutputClaim(const PipelineSpec& spec, Earlier earlier) {
     }
     check_apart(places, spec);
     locks_ = std::make_unique<Locks>(places);
-    for (const auto& sink : sinks) {
-        for (const auto& [source, held] : sink->earlier_results(sources))
-            merge(results_[source], held);
+    try {
+        for (const auto& sink : sinks) {
+            for (const auto& [source, held] : sink->earlier_results(sources)) {
+                merge(results_[source], held);
+            }
+        }
+    } catch (const InputError& error) {
+        refusal_ = error.what();
     }
     const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
     for (const auto& source : sources) {

@@ -30,11 +30,14 @@ struct EarlierResults {
 /// start. It changes nothing that the outputs hold.
 class OutputClaim : Immovable {
 public:
-    /// Throws InputError if another run is writing one of the outputs, or if the run would destroy
-    /// something that cannot be made again.
+    /// Throws InputError if another run is writing one of the outputs.
     OutputClaim(const PipelineSpec& spec, Earlier earlier);
     ~OutputClaim();
 
+    /// Why the run must not start its sinks: it would destroy what cannot be made again. Report it
+    /// only once the pipeline has loaded and the sources are open, so that nobody is told to give
+    /// --overwrite to a command that cannot work.
+    [[nodiscard]] const std::optional<std::string>& refusal() const { return refusal_; }
     /// It has an entry for every source.
     [[nodiscard]] const BySource<EarlierResults>& earlier_results() const { return results_; }
 
@@ -43,6 +46,7 @@ private:
 
     std::unique_ptr<Locks> locks_;
     BySource<EarlierResults> results_;
+    std::optional<std::string> refusal_;
 };
 
 } // namespace kernhost

@@ -177,9 +177,7 @@ def surface():
         "c++": cpp_names(),
         "command": flags(),
         "yaml": yaml_keys(),
-        "record": spelt_in(
-            r'[{,]"(\w+)":', "host/results/record_json.cpp"
-        )
+        "record": spelt_in(r'[{,]"(\w+)":', "host/results/record_json.cpp")
         + spelt_in(r'add_(?:list_)?column\("(\w+)"', "scripts/*.py"),
         "output-option": re.findall(r"\w+", " ".join(options)),
         "route": spelt_in(r'path == "(/[\w.]*)"', "host/outputs/live/live_page.cpp"),

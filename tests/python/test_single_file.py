@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from servers import wait_until
+
 MAPPED_LIBRARIES = "{line.split()[-1] for line in open('/proc/self/maps') if '.so' in line}"
 GLIBC = ("ld-", "libc.", "libc-", "libm.", "libm-", "libdl", "librt", "libutil", "libpthread")
 
@@ -133,9 +135,9 @@ def test_first_starts_at_once_share_one_runtime(cold: Launcher) -> None:
 
 
 def test_a_start_killed_while_unpacking_does_no_harm(cold: Launcher) -> None:
-    # The limit on a file's size kills the launcher at its first large library.
-    limited = Launcher(Path("/bin/sh"), cold.cache, cold.folder)
-    assert limited.run("-c", 'ulimit -c 0; ulimit -f 2000; exec "$0" python', cold.file)[0] < 0
+    with subprocess.Popen([cold.file, "python"], env={"KERNHOST_CACHE": str(cold.cache)}) as first:
+        wait_until(lambda: any(cold.cache.glob("runtimes/scratch-*/*")), "unpacking")
+        first.kill()
     (leftover,) = runtimes(cold.cache)
     assert cold.code("import numpy; print('whole')") == "whole"
     assert not leftover.exists()

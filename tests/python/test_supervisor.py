@@ -130,7 +130,8 @@ def test_kills_at_random_moments_lose_and_repeat_no_record(
     body = "frame.meta['sum'] = frame.planes[0].numpy().sum()"
     arguments = ["s.py", "--source", uri.get(source, "in"), "--loop", "--max-frames", "90"]
     write("s.py", tagging("", body))
-    expected = run(*arguments).records
+    status = int(source == "pictures")  # One of them cannot be read.
+    expected = run(*arguments, status=status).records
 
     write("s.py", tagging("", body + "; time.sleep(0.01)"))
     running = start(*arguments, device=device)
@@ -141,7 +142,7 @@ def test_kills_at_random_moments_lose_and_repeat_no_record(
             time.sleep(chance.uniform(0, 0.01))
         os.kill(running.wait(lambda: running.workers, "a worker")[0], signal.SIGKILL)
         running.wait_for_log("starting a new worker", count=kills)
-    assert running.process.wait(120) == 0
+    assert running.process.wait(120) == status
     assert running.records == [each | {"time": pytest.approx(each["time"])} for each in expected]
 
 

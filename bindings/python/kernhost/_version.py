@@ -142,7 +142,12 @@ class Version:
         return next(iter(stages))
 
     def bind(
-        self, stage: Stage, name: str, origin: str, given: RawParams, by_source: Mapping[int, RawParams]
+        self,
+        stage: Stage,
+        name: str,
+        origin: str,
+        given: RawParams,
+        by_source: Mapping[int, RawParams],
     ) -> BoundStage:
         params = Params(stage.function, name, origin)
 

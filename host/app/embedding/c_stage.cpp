@@ -37,8 +37,7 @@ void run_c_stage(kh_stage_function function, void* user, Batch& batch, std::size
     picture.time = own.time;
     picture.input = own.source->spec.name.c_str();
 
-    StageCall call{
-        {&picture, own.index, batch.purpose == Batch::Purpose::trial ? 1 : 0}, &batch, frame};
+    StageCall call{{&picture, own.index}, &batch, frame};
     call.use(own.image.buffer);
     std::unique_ptr<kh_error> failure(function(user, &call));
     for (const auto& buffer : call.used) buffer->end_use(stream);

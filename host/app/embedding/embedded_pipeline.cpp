@@ -76,7 +76,7 @@ void EmbeddedPipeline::run(std::unique_ptr<Sink> last) {
     if (last) sinks.push_back(std::move(last));
     const std::shared_ptr<void> ending(nullptr, [&](void* /*nothing*/) { control_.stop = false; });
     python::with_thread_state(
-        [&] { loaded.run(sinks, first_starts(claim, plan_.options.earlier)); });
+        [&] { loaded.run(sinks, first_starts(claim, plan_.options.earlier), claim.refusal()); });
     require_no_losses(sinks);
 }
 

@@ -23,6 +23,7 @@ private:
 
 PushedRun::PushedRun(Job& job, const JobPlan& plan, RunControl& control)
     : claim_(std::in_place, plan.spec, plan.options.earlier), sinks_(all_sinks(plan.spec)) {
+    if (const auto& refusal = claim_->refusal()) throw InputError("{}", *refusal);
     std::vector<SourceSummary> summaries;
     for (const auto& input : plan.endpoints.sources) {
         auto feed = std::make_unique<PushedFeed>(input, job.context());

@@ -105,6 +105,7 @@ private:
     std::variant<Ended, Death> run_worker() {
         Assignment assignment{.endpoints = plan_.endpoints,
                               .starts = resumption_.starts(),
+                              .refusal = claim_.refusal(),
                               .history = recovery_.versions(),
                               .blamed = recovery_.blamed(),
                               .fell_back = recovery_.fell_back(),

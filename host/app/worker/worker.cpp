@@ -142,7 +142,7 @@ private:
         if (job.previews) sinks_.push_back(make_preview_sink(channel_));
         // This sink is last, so that a frame with a record has been through every other output.
         sinks_.push_back(std::make_unique<ChannelSink>(channel_, files_held_, has_begun_));
-        job_->run(sinks_, std::move(assignment.starts));
+        job_->run(sinks_, std::move(assignment.starts), assignment.refusal);
     }
 
     void listen(const std::function<void()>& before_reload) {

@@ -197,7 +197,8 @@ typedef struct kh_stage_call {
     /* The picture, on the pipeline's device. On a GPU, queue your work on its `stream`. */
     const kh_frame* frame;
     int64_t index;
-    /* Not 0 for the copy of a frame that a new version is tried on, which gets no record. */
+    /* Always 0. A new version is tried on a real frame, which comes again only if the trial fails.
+     */
     int is_trial;
 } kh_stage_call;
 

@@ -18,8 +18,11 @@ template <class Number> double as_written(Number value) {
     return written;
 }
 
-void require_shape(bool is_right, std::string_view rule) {
-    if (!is_right) throw Error("for COCO and YOLO outputs, {}", rule);
+void require_shape(bool is_right, const Column& column) {
+    if (is_right) return;
+    throw Error("for COCO and YOLO outputs, 'keypoints' must be rows of 2 or 3 numbers, 'obb' 5 "
+                "numbers, and 'mask_rle' a list of run lengths, which '{}' is not",
+                column.name);
 }
 
 /// Reads a column's values one after another.
@@ -31,8 +34,7 @@ auto reader_of(const Column& column) {
 
 void add_keypoints(std::span<Annotation> annotations, const Column& column) {
     const auto& shape = column.shape;
-    require_shape(!column.lengths && shape.size() == 2 && shape[1] >= 2,
-                  "'keypoints' must be rows of 2 or 3 numbers");
+    require_shape(!column.lengths && shape.size() == 2 && shape[1] >= 2, column);
     auto next = reader_of(column);
     for (auto& annotation : annotations) {
         annotation.keypoints.resize(shape[0]);
@@ -45,8 +47,7 @@ void add_keypoints(std::span<Annotation> annotations, const Column& column) {
 }
 
 void add_oriented_boxes(std::span<Annotation> annotations, const Column& column) {
-    require_shape(!column.lengths && column.shape.size() == 1 && column.shape[0] >= 5,
-                  "'obb' must be 5 numbers");
+    require_shape(!column.lengths && column.shape.size() == 1 && column.shape[0] >= 5, column);
     auto next = reader_of(column);
     for (auto& annotation : annotations) {
         annotation.obb = {{next(), next()}, next(), next(), next()};
@@ -55,8 +56,7 @@ void add_oriented_boxes(std::span<Annotation> annotations, const Column& column)
 }
 
 void add_masks(std::span<Annotation> annotations, const Column& column) {
-    require_shape(column.shape.size() == (column.lengths ? 0 : 1),
-                  "'mask_rle' must be a list of run lengths");
+    require_shape(column.shape.size() == (column.lengths ? 0 : 1), column);
     for (std::size_t row = 0, next = 0; row < annotations.size(); ++row) {
         annotations[row].has_mask = true;
         for (auto left = column.lengths ? (*column.lengths)[row] : column.shape[0]; left > 0;

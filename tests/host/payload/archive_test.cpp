@@ -31,9 +31,9 @@ TEST_CASE("too many files are neither unpacked nor packed") {
     for (std::size_t at = 0; at < names.size(); ++at) names[at] = std::to_string(at);
     TemporaryFolder folder;
     CHECK_THROWS_WITH(unpack_archive(archive_with_names(names), folder.path()),
-                      "it holds more than 100000 files");
+                      "it holds more than 110000 files");
     folder.write("one more");
-    CHECK_THROWS_WITH(pack_folder(folder.path(), 1), ContainsSubstring("at most 100000 files"));
+    CHECK_THROWS_WITH(pack_folder(folder.path(), 1), ContainsSubstring("at most 110000 files"));
 }
 
 TEST_CASE("joined archives unpack to the union of their folders") {

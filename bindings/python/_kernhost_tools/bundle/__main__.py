@@ -23,7 +23,6 @@ from .pipeline_copy import PipelineCopy
 from .secrets import SecretCheck, hidden_rights
 from .survey import Survey
 
-_APP_MARK = b"kernapp1"
 _MOST_LISTED_OF_A_FOLDER = 50
 
 
@@ -74,12 +73,11 @@ def _check(options: argparse.Namespace) -> None:
 
 
 def _may_replace(file: Path) -> bool:
-    """An empty file, or one that ends as an app does; see host/payload/single_file.cpp."""
+    """An empty file, or a compiled program such as an earlier app, as a compiler's -o would."""
     if not file.is_file():
         return False
     with file.open("rb") as opened:
-        opened.seek(max(0, file.stat().st_size - len(_APP_MARK)))
-        return opened.read() in (b"", _APP_MARK)
+        return opened.read(4) in (b"", b"\x7fELF")
 
 
 def _list_files(folder: Path) -> None:

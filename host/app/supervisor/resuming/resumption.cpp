@@ -41,6 +41,7 @@ Resumption::Resumption(const JobPlan& plan, const OutputClaim& claim)
         has_file = has_file || !source.live;
         appends = appends || source.start.after;
     }
+    if (claim.refusal()) return;
     const bool resumes = plan.options.earlier == Earlier::resume && has_file;
     auto earlier = resumes || appends ? file_.read() : std::nullopt;
     if (earlier && appends) take_live_state(*earlier);
