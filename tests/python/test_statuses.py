@@ -108,7 +108,7 @@ def test_a_reader_that_has_gone_is_a_quiet_failure(attempt):
 )
 def test_a_file_of_somebody_elses_is_kept(command, write, words):
     write("s.py", tagging("a"))
-    text = "\x7fELF, a program of my own" if "bundle" in words else '{"labels": []}'
+    text = "\x7fELF, a library of my own" if "bundle" in words else '{"labels": []}'
     mine = write("mine.json", text)
     assert "mine.json: exists already" in command(*words, "mine.json", status=2).stderr
     assert mine.read_text() == text

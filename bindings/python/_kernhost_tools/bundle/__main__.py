@@ -77,7 +77,8 @@ def _may_replace(file: Path) -> bool:
     if not file.is_file():
         return False
     with file.open("rb") as opened:
-        return opened.read(4) in (b"", b"\x7fELF")
+        start = opened.read(4)
+    return not start or (start == b"\x7fELF" and os.access(file, os.X_OK))
 
 
 def _list_files(folder: Path) -> None:
