@@ -4,9 +4,106 @@
 
 #include <nlohmann/json.hpp>
 
-// Messages travel as CBOR. Each type lists the fields that the other process needs.
+#include <cstring>
+
+// Messages travel as CBOR. Both ends are the same program, so a struct is a plain list of the
+// fields that the other process needs. Naming them would cost more than all else that is done for a
+// frame.
+
+namespace kernhost {
+namespace {
+
+using Json = nlohmann::json;
+
+auto fields(SourceSpec& it) { return std::tie(it.id, it.name, it.has_own_name, it.uri, it.origin); }
+auto fields(Endpoints& it) { return std::tie(it.sources, it.outputs, it.pictures); }
+auto fields(SourcePlace& it) { return std::tie(it.count, it.time, it.met_damage); }
+auto fields(Cursor& it) { return std::tie(it.index, it.time, it.place, it.timestamp); }
+auto fields(SavedState& it) { return std::tie(it.stage, it.bytes); }
+auto fields(SourceStart& it) {
+    return std::tie(it.after, it.states, it.scripts, it.first_index, it.highest_track_id,
+                    it.resumed, it.frames_sent, it.overwrites);
+}
+auto fields(Blame& it) { return std::tie(it.files, it.reason); }
+auto fields(Assignment& it) {
+    return std::tie(it.endpoints, it.piped, it.starts, it.refusal, it.history, it.blamed,
+                    it.fell_back, it.expects_numpy);
+}
+auto fields(Order& it) { return std::tie(it.kind, it.source); }
+auto fields(Column& it) { return std::tie(it.name, it.shape, it.values, it.lengths, it.names); }
+auto fields(Detections& it) {
+    return std::tie(it.class_ids, it.scores, it.boxes, it.labels, it.columns);
+}
+auto fields(Report& it) { return std::tie(it.name, it.shape, it.values); }
+auto fields(FrameError& it) { return std::tie(it.stage, it.message, it.action); }
+auto fields(Record& it) {
+    return std::tie(it.source, it.file, it.index, it.time, it.timestamp, it.dropped_before,
+                    it.follows_restart, it.width, it.height, it.detections, it.meta_json,
+                    it.reports, it.skipped, it.fell_back, it.error);
+}
+auto fields(FrameResult& it) { return std::tie(it.source, it.record, it.picture_file, it.place); }
+auto fields(Checkpoint& it) { return std::tie(it.source, it.after, it.states); }
+auto fields(SourceSummary& it) {
+    return std::tie(it.id, it.name, it.frame_count, it.frame_rate, it.uri, it.live, it.resumed,
+                    it.frames_sent, it.overwrites);
+}
+auto fields(Started& it) { return std::tie(it.sources); }
+auto fields(Trying& it) { return std::tie(it.files); }
+auto fields(StageFile& it) { return std::tie(it.name, it.file, it.hash); }
+auto fields(Running& it) { return std::tie(it.cause, it.device, it.version, it.files, it.stages); }
+auto fields(Refused& it) { return std::tie(it.message, it.file, it.line, it.source_line); }
+auto fields(SourceHealth& it) { return std::tie(it.connected, it.reconnections, it.problem); }
+auto fields(SourceFigures& it) { return std::tie(it.health, it.dropped_frames); }
+auto fields(StageTime& it) { return std::tie(it.device_seconds, it.host_seconds); }
+auto fields(Figures& it) {
+    return std::tie(it.sources, it.stage_times, it.stage_errors, it.lost_frames);
+}
+auto fields(Fault& it) { return std::tie(it.message, it.hang, it.on_frames); }
+auto fields(PreviewPicture& it) { return std::tie(it.source, it.jpeg); }
+auto fields(Ended& it) { return std::tie(it.status, it.message, it.interrupted); }
+auto fields(DType& it) { return std::tie(it.kind, it.size); }
+auto fields(Values& it) { return std::tie(it.dtype, it.bytes); }
+auto fields(Heartbeat& /*it*/) { return std::tie(); }
+
+template <class Struct>
+concept HasFields = requires(Struct& it) { fields(it); };
+
+template <class Item>
+concept Numbers = std::is_arithmetic_v<Item> || std::same_as<Item, std::array<float, 4>>;
+
+} // namespace
+} // namespace kernhost
 
 namespace nlohmann {
+
+template <kernhost::HasFields Struct> struct adl_serializer<Struct> {
+    static void to_json(json& out, const Struct& it) {
+        const auto put = [&](const auto&... values) {
+            auto& list = (out = json::array()).get_ref<json::array_t&>();
+            list.reserve(sizeof...(values));
+            (list.emplace_back(values), ...);
+        };
+        std::apply(put, kernhost::fields(const_cast<Struct&>(it)));
+    }
+    static void from_json(const json& in, Struct& it) {
+        [[maybe_unused]] std::size_t next = 0;
+        std::apply([&](auto&... values) { (in.at(next++).get_to(values), ...); },
+                   kernhost::fields(it));
+    }
+};
+
+/// Numbers go as one block of bytes, since a frame may have thousands.
+template <kernhost::Numbers Item> struct adl_serializer<std::vector<Item>> {
+    static void to_json(json& out, const std::vector<Item>& items) {
+        const auto* bytes = reinterpret_cast<const std::uint8_t*>(items.data());
+        out = json::binary({bytes, bytes + items.size() * sizeof(Item)});
+    }
+    static void from_json(const json& in, std::vector<Item>& items) {
+        const auto& bytes = in.get_binary();
+        items.resize(bytes.size() / sizeof(Item));
+        if (!items.empty()) std::memcpy(items.data(), bytes.data(), items.size() * sizeof(Item));
+    }
+};
 
 template <class Value> struct adl_serializer<std::optional<Value>> {
     static void to_json(json& out, const std::optional<Value>& value) {
@@ -39,56 +136,6 @@ template <> struct adl_serializer<std::filesystem::path> {
 } // namespace nlohmann
 
 namespace kernhost {
-
-using Json = nlohmann::json;
-
-// NOLINTBEGIN(misc-use-internal-linkage): the library finds these by argument-dependent lookup.
-void to_json(Json& out, const Values& values) {
-    out = {values.dtype.kind, values.dtype.size, Json::binary(values.bytes)};
-}
-void from_json(const Json& in, Values& values) {
-    values = {{in.at(0).get<char>(), in.at(1).get<std::size_t>()}, in.at(2).get_binary()};
-}
-void to_json(Json& /*out*/, const Heartbeat& /*beat*/) {}
-void from_json(const Json& /*in*/, Heartbeat& /*beat*/) {}
-// NOLINTEND(misc-use-internal-linkage)
-
-#define FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
-
-FIELDS(SourceSpec, id, name, has_own_name, uri, origin)
-FIELDS(Endpoints, sources, outputs, pictures)
-FIELDS(SourcePlace, count, time, met_damage)
-FIELDS(Cursor, index, time, place, timestamp)
-FIELDS(SavedState, stage, bytes)
-FIELDS(SourceStart, after, states, scripts, first_index, highest_track_id, resumed, frames_sent,
-       overwrites)
-FIELDS(Blame, files, reason)
-FIELDS(Assignment, endpoints, piped, starts, refusal, history, blamed, fell_back, expects_numpy)
-FIELDS(Order, kind, source)
-
-FIELDS(Column, name, shape, values, lengths, names)
-FIELDS(Detections, class_ids, scores, boxes, labels, columns)
-FIELDS(Report, name, shape, values)
-FIELDS(FrameError, stage, message, action)
-FIELDS(Record, source, file, index, time, timestamp, dropped_before, follows_restart, width, height,
-       detections, meta_json, reports, skipped, fell_back, error)
-FIELDS(FrameResult, source, record, picture_file, place)
-FIELDS(Checkpoint, source, after, states)
-FIELDS(SourceSummary, id, name, frame_count, frame_rate, uri, live, resumed, frames_sent,
-       overwrites)
-FIELDS(Started, sources)
-FIELDS(Trying, files)
-FIELDS(StageFile, name, file, hash)
-FIELDS(Running, cause, device, version, files, stages)
-FIELDS(Refused, message, file, line, source_line)
-FIELDS(SourceHealth, connected, reconnections, problem)
-FIELDS(SourceFigures, health, dropped_frames)
-FIELDS(StageTime, device_seconds, host_seconds)
-FIELDS(Figures, sources, stage_times, stage_errors, lost_frames)
-FIELDS(Fault, message, hang, on_frames)
-FIELDS(PreviewPicture, source, jpeg)
-FIELDS(Ended, status, message, interrupted)
-
 namespace {
 
 std::string encoded(const Json& message) {

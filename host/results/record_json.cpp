@@ -88,9 +88,15 @@ void append_detections(std::string& out, const Detections& found) {
     for (const auto& column : found.columns) {
         writers.emplace_back(column.values, column.names ? &*column.names : nullptr);
     }
+    // Quoting is slow, so what a class's detections begin with is written once.
+    std::map<std::int32_t, std::string> beginnings;
     append_list(out, std::ssize(found), [&](std::size_t row) {
-        out += formatted(R"({{"class_id":{},"label":{},"score":)", found.class_ids[row],
-                         json_string(found.label_of(row)));
+        auto& beginning = beginnings[found.class_ids[row]];
+        if (beginning.empty()) {
+            beginning = formatted(R"({{"class_id":{},"label":{},"score":)", found.class_ids[row],
+                                  json_string(found.label_of(row)));
+        }
+        out += beginning;
         append_number(out, found.scores[row]);
         out += R"(,"box":)";
         append_list(out, 4, [&](auto corner) { append_number(out, found.boxes[row].at(corner)); });
