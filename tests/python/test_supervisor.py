@@ -76,13 +76,12 @@ def test_a_fault_in_the_first_frames_goes_back_to_files_that_are_gone(start, wri
 
 
 def test_a_fresh_run_of_files_runs_the_files_as_they_are(command, start, write):
-    body = "frame.width == 16 and frame.index == 1 and os.abort()"
+    body = "frame.width == 16 and os.abort()"
     good, fatal = (["s.py", "--source", f"scene:frames=3,width={n},height=16"] for n in (32, 16))
     write("s.py", tagging("old"))
     command("run", *good)
     write("s.py", tagging("new", body))
-    crashed = command("run", *fatal, "--out", "-", status=1)
-    assert [each["meta"]["tag"] for each in crashed.records] == ["new"]
+    assert command("run", *fatal, "--out", "-", status=1).records == []
     records = command("run", *good, "--out", "-").records
     assert [(each["meta"]["tag"], "fallback" in each) for each in records] == [("new", False)] * 3
 
