@@ -4,6 +4,8 @@
 #include "core/hash.hpp"
 #include "core/text.hpp"
 #include "media/sources/source_files.hpp"
+#include "outputs/earlier/holding.hpp"
+#include "outputs/output_files.hpp"
 #include "outputs/target.hpp"
 
 #include <sys/stat.h>
@@ -20,12 +22,10 @@ constexpr std::uintmax_t most_bytes = std::uintmax_t{1} << 30;
 /// once, so there the command and the sources tell them apart.
 std::string output_hash(const std::string& output, const JobPlan& plan) {
     const Target target(output);
-    std::error_code absent;
-    if (target.scheme().empty() && target.location() != "-" &&
-        !fs::is_other(target.location(), absent)) {
-        const auto path = fs::weakly_canonical(fs::absolute(target.location()), absent);
-        return content_hash((path / "").native());
+    if (target.scheme().empty() && !is_stream(target.location())) {
+        return content_hash(resolved_path(target.location()).native());
     }
+    std::error_code absent;
     Hasher hasher;
     hasher.add(target.name()).add(command_hash(plan)).add(fs::current_path(absent).native());
     for (const auto& source : plan.spec.sources) hasher.add(source.name);
